@@ -1,0 +1,22 @@
+# The libraries of the core, as the target joulekit_dependencies.
+find_package(Threads REQUIRED)
+add_library(joulekit_dependencies INTERFACE)
+
+function(jk_depend name header)
+  find_path(${name}_INCLUDE ${header})
+  if(JK_STATIC)
+    find_library(${name}_LIBRARY lib${name}.a)
+  else()
+    find_library(${name}_LIBRARY ${name})
+  endif()
+  if(NOT ${name}_INCLUDE OR NOT ${name}_LIBRARY)
+    message(FATAL_ERROR "lib${name} or its ${header} is missing; run scripts/install-packages.sh")
+  endif()
+  target_include_directories(joulekit_dependencies SYSTEM INTERFACE ${${name}_INCLUDE})
+  target_link_libraries(joulekit_dependencies INTERFACE ${${name}_LIBRARY})
+endfunction()
+
+jk_depend(jansson jansson.h)
+jk_depend(z zlib.h)
+jk_depend(zstd zstd.h)
+target_link_libraries(joulekit_dependencies INTERFACE Threads::Threads ${CMAKE_DL_LIBS} m)

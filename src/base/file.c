@@ -1,0 +1,295 @@
+#include "base/file.h"
+
+#include <dirent.h>
+#include <errno.h>
+#include <fcntl.h>
+#include <stdio.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "base/clock.h"
+#include "base/memory.h"
+
+bool jk_file_exists(const char *path)
+{
+    return access(path, F_OK) == 0;
+}
+
+bool jk_is_folder(const char *path)
+{
+    struct stat status;
+
+    return stat(path, &status) == 0 && S_ISDIR(status.st_mode);
+}
+
+bool jk_is_regular_file(const char *path)
+{
+    struct stat status;
+
+    return stat(path, &status) == 0 && S_ISREG(status.st_mode);
+}
+
+const char *jk_base_name(const char *path)
+{
+    const char *slash = strrchr(path, '/');
+
+    return slash && slash[1] ? slash + 1 : path;
+}
+
+void jk_close(int fd)
+{
+    int saved = errno;
+
+    if (fd >= 0)
+        close(fd);
+    errno = saved;
+}
+
+int jk_file_read(const char *path, size_t limit, struct jk_text *text, struct jk_error *err)
+{
+    int fd = open(path, O_RDONLY | O_CLOEXEC);
+    char piece[4096];
+    ssize_t got = -1;
+
+    while (fd >= 0 && text->length <= limit && (got = read(fd, piece, sizeof(piece))) > 0)
+        jk_text_add_span(text, (struct jk_span){ piece, (size_t)got });
+    jk_close(fd);
+    if (got < 0)
+        return jk_fail(err, JK_BAD_INPUT, "%s: %s; check the path and its permissions", path,
+                       strerror(errno));
+    if (text->length > limit)
+        return jk_fail(err, JK_BAD_INPUT, "%s: over %zu bytes; check that it is the right file",
+                       path, limit);
+    return text->failed ? jk_fail_memory(err) : 0;
+}
+
+int jk_write_at(int fd, const void *data, size_t length, int64_t offset)
+{
+    for (size_t done = 0; done < length;) {
+        const char *rest = (const char *)data + done;
+        ssize_t wrote = offset < 0 ? write(fd, rest, length - done)
+                                   : pwrite(fd, rest, length - done, offset + (off_t)done);
+
+        if (wrote < 0 && errno != EINTR)
+            return -1;
+        done += wrote > 0 ? (size_t)wrote : 0;
+    }
+    return 0;
+}
+
+int jk_write_all(int fd, const void *data, size_t length)
+{
+    return jk_write_at(fd, data, length, -1);
+}
+
+int64_t jk_read_at(int fd, void *data, size_t length, int64_t offset)
+{
+    size_t done = 0;
+
+    while (done < length) {
+        ssize_t got = pread(fd, (char *)data + done, length - done, offset + (off_t)done);
+
+        if (got == 0)
+            break;
+        if (got < 0 && errno != EINTR)
+            return -1;
+        done += got > 0 ? (size_t)got : 0;
+    }
+    return (int64_t)done;
+}
+
+int jk_make_folders(const char *path)
+{
+    char partial[JK_PATH_MAX];
+
+    if (!JK_FORMAT(partial, "%s/", path)) {
+        errno = ENAMETOOLONG;
+        return -1;
+    }
+    for (char *slash = strchr(partial + 1, '/'); slash; slash = strchr(slash + 1, '/')) {
+        *slash = '\0';
+        if (!jk_is_folder(partial) && mkdir(partial, 0777) < 0 && errno != EEXIST)
+            return -1;
+        *slash = '/';
+    }
+    return 0;
+}
+
+static const char *temporary_folder(void)
+{
+    const char *folder = getenv("TMPDIR");
+
+    return folder && *folder ? folder : "/tmp";
+}
+
+int jk_temporary_failed(struct jk_error *err)
+{
+    return jk_fail(err, JK_UNAVAILABLE,
+                   "cannot use a temporary file in %s: %s; set TMPDIR to a folder with free space",
+                   temporary_folder(), strerror(errno));
+}
+
+int jk_temporary_open(struct jk_error *err)
+{
+    char path[JK_PATH_MAX];
+
+    JK_FORMAT(path, "%s/joulekit-XXXXXX", temporary_folder());
+
+    int fd = mkstemp(path);
+
+    if (fd < 0)
+        return jk_temporary_failed(err);
+    fcntl(fd, F_SETFD, FD_CLOEXEC);
+    unlink(path);
+    return fd;
+}
+
+static int output_failed(const struct jk_output *output, struct jk_error *err)
+{
+    bool full = errno == ENOSPC || errno == EDQUOT || errno == EFBIG;
+
+    return jk_fail(err, full ? JK_UNAVAILABLE : JK_BAD_INPUT, "cannot write %s: %s; %s",
+                   output->path, strerror(errno),
+                   full ? "free some space or choose another disk"
+                        : "choose a path that is writable");
+}
+
+int jk_output_open(struct jk_output *output, const char *path, struct jk_error *err)
+{
+    struct stat status;
+
+    *output = (struct jk_output){ .fd = -1 };
+    JK_COPY(output->path, path);
+    if (!strcmp(path, "-")) {
+        output->fd = dup(STDOUT_FILENO);
+    } else if (stat(path, &status) == 0 && !S_ISREG(status.st_mode)) {
+        /* A pipe or a device must be written to, never replaced. */
+        output->fd = open(path, O_WRONLY | O_CLOEXEC);
+    } else {
+        char resolved[JK_PATH_MAX];
+
+        /* Replace what a link leads to, and keep the link. */
+        if (lstat(path, &status) == 0 && S_ISLNK(status.st_mode) && realpath(path, resolved))
+            JK_COPY(output->path, resolved);
+        /* Process ids repeat across the nodes that share a folder; the clock tells them apart. */
+        JK_FORMAT(output->temporary, "%s.%ld-%llx.tmp", output->path, (long)getpid(),
+                  (unsigned long long)jk_wall_ns());
+        output->fd = open(output->temporary, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
+        if (output->fd < 0)
+            output->temporary[0] = '\0';
+    }
+    return output->fd < 0 ? output_failed(output, err) : 0;
+}
+
+int jk_output_write(struct jk_output *output, struct jk_span data, struct jk_error *err)
+{
+    return jk_write_all(output->fd, data.start, data.length) < 0 ? output_failed(output, err) : 0;
+}
+
+int jk_output_commit(struct jk_output *output, bool durable, struct jk_error *err)
+{
+    int fd = output->fd;
+
+    if (durable && output->temporary[0] && fsync(fd) < 0)
+        return output_failed(output, err);
+    output->fd = -1;
+    /* NFS reports a full disk only on close. */
+    if (close(fd) < 0 || (output->temporary[0] && rename(output->temporary, output->path) < 0))
+        return output_failed(output, err);
+    output->temporary[0] = '\0';
+    return 0;
+}
+
+void jk_output_close(struct jk_output *output)
+{
+    jk_close(output->fd);
+    if (output->temporary[0])
+        unlink(output->temporary);
+    output->fd = -1;
+    output->temporary[0] = '\0';
+}
+
+int jk_file_replace(const char *path, const struct jk_text *text, bool durable,
+                    struct jk_error *err)
+{
+    struct jk_output output;
+
+    if (text->failed)
+        return jk_fail_memory(err);
+
+    bool failed = jk_output_open(&output, path, err) < 0 ||
+                  jk_output_write(&output, jk_text_span(text), err) < 0 ||
+                  jk_output_commit(&output, durable, err) < 0;
+
+    jk_output_close(&output);
+    return failed ? -1 : 0;
+}
+
+int jk_file_sync(const char *path)
+{
+    int fd = open(path, O_RDONLY | O_CLOEXEC);
+    int result = fd < 0 ? -1 : fsync(fd);
+
+    jk_close(fd);
+    return result;
+}
+
+int jk_compare_names(const char *a, const char *b)
+{
+    while (*a && *b) {
+        size_t a_digits = strspn(a, "0123456789"), b_digits = strspn(b, "0123456789");
+        size_t length = a_digits && b_digits ? a_digits : 1;
+
+        if (a_digits && b_digits && a_digits != b_digits)
+            return JK_COMPARE(a_digits, b_digits);
+
+        int order = strncmp(a, b, length);
+
+        if (order)
+            return order;
+        a += length;
+        b += length;
+    }
+    return strcmp(a, b);
+}
+
+static int compare_entries(const void *a, const void *b)
+{
+    return jk_compare_names(*(char *const *)a, *(char *const *)b);
+}
+
+int jk_listing_add(struct jk_listing *listing, const char *name, struct jk_error *err)
+{
+    if (JK_RESERVE(listing->names, listing->capacity, listing->count + 1, err) < 0)
+        return -1;
+    listing->names[listing->count] = strdup(name);
+    return listing->names[listing->count++] ? 0 : jk_fail_memory(err);
+}
+
+int jk_listing_open(struct jk_listing *listing, const char *folder, struct jk_error *err)
+{
+    DIR *entries = opendir(folder);
+    int result = 0;
+
+    *listing = (struct jk_listing){ 0 };
+    if (!entries)
+        return jk_fail(err, JK_BAD_INPUT, "%s: %s; check the path and its permissions", folder,
+                       strerror(errno));
+    for (struct dirent *entry; result == 0 && (entry = readdir(entries));)
+        if (entry->d_name[0] != '.')
+            result = jk_listing_add(listing, entry->d_name, err);
+    closedir(entries);
+    if (result < 0)
+        jk_listing_close(listing);
+    else if (listing->count)
+        qsort(listing->names, listing->count, sizeof(*listing->names), compare_entries);
+    return result;
+}
+
+void jk_listing_close(struct jk_listing *listing)
+{
+    for (size_t i = 0; i < listing->count; i++)
+        free(listing->names[i]);
+    free(listing->names);
+    *listing = (struct jk_listing){ 0 };
+}

@@ -1,0 +1,26 @@
+/* A file or pipe as a stream of UTF-8 that can be read again: gzip, zstd and UTF-16 are undone. */
+#pragma once
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+#include "base/error.h"
+
+struct jk_input;
+
+/* "-" is standard input. A pipe is first copied to a temporary file. */
+struct jk_input *jk_input_open(const char *path, struct jk_error *err);
+/* Reads an open regular file, and takes over `fd` even on failure. */
+struct jk_input *jk_input_adopt(int fd, const char *name, struct jk_error *err);
+void jk_input_close(struct jk_input *input);
+
+/* Returns the bytes read, fewer than `length` only at the end, or -1. */
+int64_t jk_input_read(struct jk_input *input, char *out, size_t length, struct jk_error *err);
+void jk_input_rewind(struct jk_input *input);
+
+const char *jk_input_name(const struct jk_input *input);
+/* Whether compressed data ended early or turned to garbage. What came before was delivered. */
+bool jk_input_damaged(const struct jk_input *input);
+/* The share of the stored bytes that has been read. */
+double jk_input_progress(const struct jk_input *input);

@@ -1,0 +1,23 @@
+#include "base/loader.h"
+
+#include <dlfcn.h>
+#include <string.h>
+
+int jk_library_load(const char *soname, const struct jk_symbol *symbols, size_t count, void *table,
+                    struct jk_error *err)
+{
+    void *library = dlopen(soname, RTLD_LAZY | RTLD_LOCAL);
+
+    if (!library)
+        return jk_fail(err, JK_UNAVAILABLE, "%s", dlerror());
+    for (size_t i = 0; i < count; i++) {
+        void *function = dlsym(library, symbols[i].name);
+
+        if (function)
+            memcpy((char *)table + symbols[i].offset, &function, sizeof(function));
+        else if (symbols[i].required)
+            return jk_fail(err, JK_UNAVAILABLE, "%s is too old: it lacks %s", soname,
+                           symbols[i].name);
+    }
+    return 0;
+}

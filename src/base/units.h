@@ -1,0 +1,28 @@
+/* Quantities with units: as users type them, and as people like to read them. */
+#pragma once
+
+#include "base/clock.h"
+#include "base/text.h"
+
+/* "100ms", "15min", "1h30min", "365d", or "inf" for JK_FOREVER. A bare number is seconds. */
+int jk_parse_duration(const char *text, int64_t *length_ns, struct jk_error *err);
+/* Nanoseconds in a unit of time such as "ms" or "hours"; 0 for any other word. */
+int64_t jk_time_unit_ns(struct jk_span unit);
+
+/* Returned by value, to be used within one expression: jk_show_power(x).text */
+struct jk_shown {
+    char text[48];
+};
+
+struct jk_shown jk_show_power(double power_w);
+struct jk_shown jk_show_energy(double energy_j);
+struct jk_shown jk_show_watt_hours(double energy_j);
+struct jk_shown jk_show_duration(double length_s);
+struct jk_shown jk_show_percent(double share);
+/* Four significant digits, without an exponent or trailing zeros. */
+struct jk_shown jk_show_number(double value);
+
+static inline const char *jk_plural(uint64_t count)
+{
+    return count == 1 ? "" : "s";
+}

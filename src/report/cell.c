@@ -1,0 +1,62 @@
+#include "report/report.h"
+
+#include "base/memory.h"
+#include "base/units.h"
+
+static struct jk_shown show_by_key(const char *key, double value)
+{
+    static const struct {
+        const char *ending;
+        struct jk_shown (*show)(double);
+    } units[] = { { "_j", jk_show_energy }, { "_w", jk_show_power }, { "_s", jk_show_duration } };
+    const char *ending = strrchr(key, '_');
+
+    for (size_t i = 0; ending && i < JK_COUNT(units); i++)
+        if (!strcmp(ending, units[i].ending))
+            return units[i].show(value);
+    return jk_show_number(value);
+}
+
+static void add_scalar(struct jk_text *text, const struct jk_field *field, const json_t *value)
+{
+    if (json_is_string(value))
+        jk_text_add_clean(text, jk_span_of(json_string_value(value)), true);
+    else if (json_is_boolean(value))
+        jk_text_add(text, json_is_true(value) ? "yes" : "no");
+    else if (json_is_number(value) && field->cell == JK_CELL_SHARE)
+        jk_text_add(text, jk_show_percent(json_number_value(value)).text);
+    else if (json_is_number(value))
+        jk_text_add(text, show_by_key(field->key, json_number_value(value)).text);
+}
+
+void jk_text_add_cell(struct jk_text *text, const struct jk_field *field, const json_t *value)
+{
+    add_scalar(text, field, value);
+    for (size_t i = 0; i < json_array_size(value); i++) {
+        jk_text_add(text, i ? ", " : "");
+        add_scalar(text, field, json_array_get(value, i));
+    }
+}
+
+static const json_t *first_value(const json_t *rows, const struct jk_field *field)
+{
+    for (size_t i = 0; i < json_array_size(rows); i++) {
+        const json_t *value = json_object_get(json_array_get(rows, i), field->key);
+
+        if (value && !json_is_null(value))
+            return value;
+    }
+    return NULL;
+}
+
+bool jk_column_is_empty(const json_t *rows, const struct jk_field *field)
+{
+    return !first_value(rows, field);
+}
+
+bool jk_column_is_numeric(const json_t *rows, const struct jk_field *field)
+{
+    const json_t *value = first_value(rows, field);
+
+    return json_is_number(value);
+}

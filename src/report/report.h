@@ -1,0 +1,42 @@
+/* One description of a result, for every way of showing it.
+ *
+ * A result is a JSON object, which is also its machine-readable form. A view lists the parts of it
+ * that people see. A key's ending gives its unit, and so the way that its value is shown. */
+#pragma once
+
+#include "base/json.h"
+
+enum jk_cell {
+    JK_CELL_BY_KEY, /* text, a flag, or a number in the unit that the key ends in */
+    JK_CELL_SHARE,  /* 0.25 as 25% */
+};
+
+/* Lists of fields and of parts end with a zeroed entry. */
+struct jk_field {
+    const char *key;
+    const char *label;
+    enum jk_cell cell;
+};
+
+enum jk_part_kind {
+    JK_PART_END,
+    JK_PART_ANSWER, /* the string at `key` */
+    JK_PART_FACTS,  /* a line for each field of the object at `key`, or of the result itself */
+    JK_PART_TABLE,  /* a row for each object in the array at `key`; empty columns are left out */
+    JK_PART_NOTES,  /* the strings in the array at `key`, each after the title */
+};
+
+struct jk_part {
+    enum jk_part_kind kind;
+    const char *title;
+    const char *key;
+    const struct jk_field *fields;
+};
+
+/* How a value reads; nothing for null. */
+void jk_text_add_cell(struct jk_text *text, const struct jk_field *field, const json_t *value);
+bool jk_column_is_empty(const json_t *rows, const struct jk_field *field);
+bool jk_column_is_numeric(const json_t *rows, const struct jk_field *field);
+
+void jk_report_text(struct jk_text *out, const json_t *result, const struct jk_part *view,
+                    bool colour);

@@ -1,0 +1,29 @@
+/* The median of a device's steps in time, in fixed memory. */
+#pragma once
+
+#include <stdint.h>
+
+/* Eight bins for each doubling, so the median is within 12%, and exact for even steps. */
+enum { JK_STEP_BINS = 64 * 8 };
+
+/* Starts zeroed. */
+struct jk_steps {
+    uint64_t count[JK_STEP_BINS];
+    int64_t sum_ns[JK_STEP_BINS];
+};
+
+/* Steps of no length are repeated times, and say nothing about the sampling period. */
+static inline void jk_steps_add(struct jk_steps *steps, int64_t step_ns)
+{
+    if (step_ns <= 0)
+        return;
+
+    int zeros = __builtin_clzll((uint64_t)step_ns);
+    int bin = (63 - zeros) * 8 + (int)((uint64_t)step_ns << zeros >> 60 & 7);
+
+    steps->count[bin]++;
+    steps->sum_ns[bin] += step_ns;
+}
+
+/* 0 without steps. */
+int64_t jk_steps_median_ns(const struct jk_steps *steps);

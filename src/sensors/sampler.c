@@ -1,0 +1,283 @@
+#include "sensors/sampler.h"
+
+#include <errno.h>
+#include <sys/timerfd.h>
+#include <unistd.h>
+
+#include "base/file.h"
+#include "base/memory.h"
+#include "base/thread.h"
+
+/* Giving up on a call that was only slow costs a thread and nothing else, so this is short: the
+ * other sensors wait this long. */
+static const int64_t hang_ns = 300 * JK_MILLISECOND;
+/* After a longer call, nobody knows when the value was true. */
+static const int64_t stale_ns = JK_SECOND;
+static const int64_t details_period_ns = JK_SECOND;
+static const int64_t poll_deadline_ns = 3 * JK_SECOND;
+
+/* In case the owner stops taking them. */
+enum { MOST_WAITING_SAMPLES = 1 << 17 };
+
+struct slot {
+    struct jk_health health;
+    int64_t due_ns, details_due_ns;
+};
+
+struct jk_sampler {
+    struct jk_monitor monitor;
+    struct jk_inventory *inventory;
+    unsigned users; /* the owner and each thread */
+    bool stopping;
+    int64_t period_ns;
+    /* The worker pushes this timer back after each round, so a healthy watchdog never wakes. */
+    int timer_fd;
+    unsigned shift; /* counts workers; an abandoned one sees that it has moved on */
+
+    /* The round, which a new worker takes up where the old one stuck. */
+    int64_t tick_ns;
+    size_t next, sensor_count;
+    bool forced;
+    uint64_t polls_asked, polls_begun, polls_done;
+    int64_t reading_since_ns; /* 0 between reads */
+
+    struct jk_samples samples;
+    struct slot *slots[JK_MOST_SENSORS];
+};
+
+static void unlock_and_leave(struct jk_sampler *sampler)
+{
+    bool last = !--sampler->users;
+
+    jk_unlock(&sampler->monitor);
+    if (!last)
+        return;
+    for (size_t i = 0; i < JK_COUNT(sampler->slots); i++)
+        free(sampler->slots[i]);
+    free(sampler->samples.items);
+    jk_close(sampler->timer_fd);
+    jk_inventory_close(sampler->inventory);
+    jk_monitor_destroy(&sampler->monitor);
+    free(sampler);
+}
+
+static void set_alarm(const struct jk_sampler *sampler, int64_t time_ns)
+{
+    struct itimerspec alarm = { .it_value = jk_timespec(time_ns) };
+
+    timerfd_settime(sampler->timer_fd, TFD_TIMER_ABSTIME, &alarm, NULL);
+}
+
+static void begin_round(struct jk_sampler *sampler)
+{
+    int64_t now_ns = jk_monotonic_ns();
+
+    if (sampler->polls_done != sampler->polls_begun) {
+        sampler->polls_done = sampler->polls_begun;
+        jk_notify(&sampler->monitor);
+    }
+    /* Ticks that were missed are skipped, not made up for. */
+    sampler->tick_ns += ((now_ns - sampler->tick_ns) / sampler->period_ns + 1) * sampler->period_ns;
+    set_alarm(sampler, sampler->tick_ns + hang_ns);
+    while (!sampler->stopping && sampler->polls_asked == sampler->polls_begun &&
+           jk_wait(&sampler->monitor, sampler->tick_ns))
+        continue;
+    sampler->forced = sampler->polls_asked != sampler->polls_begun;
+    if (sampler->forced && !sampler->stopping) {
+        sampler->tick_ns = jk_monotonic_ns();
+        set_alarm(sampler, sampler->tick_ns + hang_ns);
+    }
+    sampler->polls_begun = sampler->polls_asked;
+    sampler->sensor_count = jk_inventory_count(sampler->inventory);
+    sampler->next = 0;
+}
+
+static void keep_sample(struct jk_sampler *sampler, const struct jk_sample *sample)
+{
+    struct jk_samples *samples = &sampler->samples;
+    struct jk_error ignored;
+
+    if (samples->count < MOST_WAITING_SAMPLES &&
+        JK_RESERVE(samples->items, samples->capacity, samples->count + 1, &ignored) == 0)
+        samples->items[samples->count++] = *sample;
+}
+
+/* Lets go of the lock while it is in the driver. */
+static void read_sensor(struct jk_sampler *sampler, size_t index, struct slot *slot)
+{
+    const struct jk_sensor *sensor = jk_inventory_sensors(sampler->inventory)[index];
+    struct jk_sample sample = { .sensor = index, .reading = jk_reading_none() };
+    bool details = sampler->forced || sampler->tick_ns >= slot->details_due_ns;
+    int64_t tick_ns = sampler->tick_ns, began_ns = jk_monotonic_ns();
+    unsigned shift = sampler->shift;
+    struct jk_gpu_users users;
+    struct jk_error err;
+
+    sampler->reading_since_ns = began_ns;
+    jk_unlock(&sampler->monitor);
+
+    bool has_value = sensor->ops->read(sensor->state, &sample.reading, &err) == 0;
+
+    /* A slow call has waited for the driver's lock and then read, so its end is the true time. */
+    sample.time_ns = jk_monotonic_ns();
+    if (has_value && details && sensor->ops->details)
+        sensor->ops->details(sensor->state, &sample.reading);
+
+    bool has_users =
+        details && sensor->ops->users && sensor->ops->users(sensor->state, &users) == 0;
+
+    jk_lock(&sampler->monitor);
+    if (shift == sampler->shift)
+        sampler->reading_since_ns = 0;
+    slot->due_ns = tick_ns + sensor->least_period_ns;
+    if (details)
+        slot->details_due_ns = tick_ns + details_period_ns;
+    if (has_users) {
+        slot->health.users = users;
+        slot->health.listings++;
+    }
+    if (has_value && jk_monotonic_ns() - began_ns < stale_ns) {
+        keep_sample(sampler, &sample);
+    } else {
+        slot->health.failures++;
+        JK_COPY(slot->health.problem, has_value ? "it was hung for a while" : err.message);
+    }
+    slot->health.hung = false;
+}
+
+static void *work(void *argument)
+{
+    struct jk_sampler *sampler = argument;
+
+    jk_mark_sensor_thread();
+    jk_lock(&sampler->monitor);
+    for (unsigned shift = sampler->shift; shift == sampler->shift && !sampler->stopping;) {
+        if (sampler->next == sampler->sensor_count) {
+            begin_round(sampler);
+            continue;
+        }
+
+        size_t index = sampler->next++;
+
+        if (!sampler->slots[index] && !(sampler->slots[index] = calloc(1, sizeof(struct slot))))
+            continue;
+
+        struct slot *slot = sampler->slots[index];
+
+        if (!slot->health.hung && (sampler->forced || sampler->tick_ns >= slot->due_ns))
+            read_sensor(sampler, index, slot);
+    }
+    unlock_and_leave(sampler);
+    return NULL;
+}
+
+static int start_thread(struct jk_sampler *sampler, void *(*task)(void *), struct jk_error *err)
+{
+    if (jk_thread_start(NULL, task, sampler, err) < 0)
+        return -1;
+    sampler->users++;
+    return 0;
+}
+
+static void check_worker(struct jk_sampler *sampler)
+{
+    int64_t now_ns = jk_monotonic_ns(), since_ns = sampler->reading_since_ns;
+    struct jk_error ignored;
+
+    if (since_ns && now_ns - since_ns >= hang_ns && start_thread(sampler, work, &ignored) == 0) {
+        sampler->slots[sampler->next - 1]->health.hung = true;
+        sampler->shift++;
+        sampler->reading_since_ns = 0;
+    }
+    set_alarm(sampler, (since_ns > now_ns - hang_ns ? since_ns : now_ns) + hang_ns);
+}
+
+static void *watch(void *argument)
+{
+    struct jk_sampler *sampler = argument;
+    uint64_t expirations;
+
+    for (;;) {
+        bool broken =
+            read(sampler->timer_fd, &expirations, sizeof(expirations)) < 0 && errno != EINTR;
+
+        jk_lock(&sampler->monitor);
+        if (sampler->stopping || broken)
+            break;
+        check_worker(sampler);
+        jk_unlock(&sampler->monitor);
+    }
+    unlock_and_leave(sampler);
+    return NULL;
+}
+
+struct jk_sampler *jk_sampler_start(struct jk_inventory *inventory, int64_t period_ns,
+                                    struct jk_error *err)
+{
+    struct jk_sampler *sampler = jk_alloc(sizeof(*sampler), err);
+
+    if (!sampler)
+        return NULL;
+    jk_monitor_init(&sampler->monitor);
+    sampler->inventory = jk_inventory_share(inventory);
+    sampler->users = 1;
+    sampler->period_ns = period_ns;
+    sampler->tick_ns = jk_monotonic_ns();
+    sampler->timer_fd = timerfd_create(CLOCK_MONOTONIC, TFD_CLOEXEC);
+    if (sampler->timer_fd < 0)
+        jk_error_set(err, JK_UNAVAILABLE, "cannot make a timer: %s; raise the limit on open files",
+                     strerror(errno));
+    jk_lock(&sampler->monitor);
+
+    bool started = sampler->timer_fd >= 0 && start_thread(sampler, watch, err) == 0 &&
+                   start_thread(sampler, work, err) == 0;
+
+    jk_unlock(&sampler->monitor);
+    if (!started) {
+        jk_sampler_stop(sampler);
+        return NULL;
+    }
+    return sampler;
+}
+
+void jk_sampler_stop(struct jk_sampler *sampler)
+{
+    if (!sampler)
+        return;
+    jk_lock(&sampler->monitor);
+    sampler->stopping = true;
+    set_alarm(sampler, 1);
+    jk_notify(&sampler->monitor);
+    unlock_and_leave(sampler);
+}
+
+void jk_sampler_poll(struct jk_sampler *sampler)
+{
+    int64_t deadline_ns = jk_monotonic_ns() + poll_deadline_ns;
+
+    jk_lock(&sampler->monitor);
+
+    uint64_t asked = ++sampler->polls_asked;
+
+    jk_notify(&sampler->monitor);
+    while (sampler->polls_done < asked && jk_wait(&sampler->monitor, deadline_ns))
+        continue;
+    jk_unlock(&sampler->monitor);
+}
+
+void jk_sampler_take(struct jk_sampler *sampler, struct jk_samples *samples)
+{
+    struct jk_samples emptied = { samples->items, 0, samples->capacity };
+
+    jk_lock(&sampler->monitor);
+    *samples = sampler->samples;
+    sampler->samples = emptied;
+    jk_unlock(&sampler->monitor);
+}
+
+void jk_sampler_health(struct jk_sampler *sampler, size_t sensor, struct jk_health *health)
+{
+    jk_lock(&sampler->monitor);
+    *health = sampler->slots[sensor] ? sampler->slots[sensor]->health : (struct jk_health){ 0 };
+    jk_unlock(&sampler->monitor);
+}

@@ -1,0 +1,51 @@
+cmake_minimum_required(VERSION 3.20)
+project(joulekit VERSION 0.1.0 LANGUAGES C)
+
+option(JK_TESTS "Build the tests and the stand-in NVML" OFF)
+option(JK_WERROR "Make warnings errors" OFF)
+option(JK_STATIC "Link all but glibc statically" OFF)
+set(JK_SANITIZE "" CACHE STRING "Sanitizers, such as address,undefined")
+
+if(NOT CMAKE_BUILD_TYPE)
+  set(CMAKE_BUILD_TYPE Release CACHE STRING "" FORCE)
+endif()
+set(CMAKE_C_STANDARD 11)
+set(CMAKE_C_STANDARD_REQUIRED ON)
+set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
+
+add_compile_definitions(_GNU_SOURCE _FILE_OFFSET_BITS=64 JK_VERSION="${PROJECT_VERSION}")
+# Without fused multiply-adds, every processor and code path rounds alike.
+add_compile_options(-ffp-contract=off -fno-math-errno
+  -Wall -Wextra -Wshadow -Wconversion -Wformat=2 -Wno-format-nonliteral -Wstrict-prototypes
+  -Wmissing-prototypes -Wvla $<$<BOOL:${JK_WERROR}>:-Werror>)
+if(JK_SANITIZE)
+  add_compile_options(-fsanitize=${JK_SANITIZE} -fno-sanitize-recover=all -fno-omit-frame-pointer)
+  add_link_options(-fsanitize=${JK_SANITIZE})
+endif()
+
+include(cmake/Dependencies.cmake)
+include(cmake/Embed.cmake)
+
+file(GLOB_RECURSE library_sources CONFIGURE_DEPENDS src/*.c)
+file(GLOB command_sources CONFIGURE_DEPENDS src/cli/*.c)
+list(REMOVE_ITEM library_sources ${command_sources})
+
+add_library(joulekit_core STATIC ${library_sources})
+target_include_directories(joulekit_core PUBLIC src)
+target_link_libraries(joulekit_core PUBLIC joulekit_dependencies)
+
+add_executable(joulekit ${command_sources})
+target_link_libraries(joulekit PRIVATE joulekit_core)
+
+file(GLOB check_sources CONFIGURE_DEPENDS tools/check-gpu/*.c)
+add_executable(joulekit-check-gpu ${check_sources})
+target_link_libraries(joulekit-check-gpu PRIVATE joulekit_core)
+jk_embed(joulekit-check-gpu jk_torch_steps_py tools/check-gpu/torch_steps.py)
+
+install(TARGETS joulekit joulekit-check-gpu)
+
+if(JK_TESTS)
+  enable_testing()
+  add_subdirectory(tests)
+endif()

@@ -1,0 +1,69 @@
+# A thin front for CMake. Each target installs the packages that it lacks.
+JOBS ?= $(shell nproc)
+PYTHON ?= python3
+VENV := build/venv
+MAKEFLAGS += --no-print-directory
+
+# $(call cmake_build,FOLDER,OPTIONS)
+cmake_build = cmake -S . -B $(1) --log-level=WARNING -DCMAKE_RULE_MESSAGES=OFF \
+	-DCMAKE_TARGET_MESSAGES=OFF $(2) >/dev/null && cmake --build $(1) -j $(JOBS)
+
+.PHONY: all demo test lint format portable check-gpu bench bench-overhead clean \
+	checked-build sanitized-build test-packages
+
+all:
+	@scripts/install-packages.sh build
+	@echo "Building build/joulekit"
+	@$(call cmake_build,build,)
+
+demo: all
+	@scripts/demo.sh build/joulekit build/demo
+
+test: checked-build sanitized-build portable
+	@scripts/test.sh
+
+lint: checked-build
+	@scripts/lint.sh
+
+format: $(VENV)/installed
+	clang-format -i $$(find src tests tools -name '*.[ch]')
+	$(VENV)/bin/ruff format .
+
+portable:
+	@scripts/install-packages.sh build portable
+	@echo "Building the portable tarball"
+	@$(call cmake_build,build/portable,-DJK_STATIC=ON)
+	@scripts/pack-portable.sh build/portable build
+
+check-gpu: all
+	JOULEKIT_READ_ONLY=1 build/joulekit-check-gpu --python $(PYTHON)
+
+bench: bench-overhead
+
+bench-overhead: checked-build build/bench-venv/installed
+	build/bench-venv/bin/python bench/overhead.py build/checked
+
+clean:
+	rm -rf build
+
+test-packages:
+	@scripts/install-packages.sh build test
+
+checked-build: test-packages $(VENV)/installed
+	@echo "Building with warnings as errors"
+	@$(call cmake_build,build/checked,-DJK_TESTS=ON -DJK_WERROR=ON)
+
+sanitized-build: test-packages $(VENV)/installed
+	@echo "Building with ASan and UBSan"
+	@$(call cmake_build,build/sanitized,-DJK_TESTS=ON -DCMAKE_BUILD_TYPE=Debug \
+		-DCMAKE_C_FLAGS=-O1 -DJK_SANITIZE='address$(comma)undefined$(comma)float-cast-overflow')
+
+comma := ,
+
+$(VENV)/installed: tests/requirements.txt | test-packages
+build/bench-venv/installed: bench/requirements.txt | test-packages
+$(VENV)/installed build/bench-venv/installed:
+	@echo "Installing $<"
+	@$(PYTHON) -m venv $(@D)
+	@$(@D)/bin/pip install --quiet --disable-pip-version-check -r $<
+	@touch $@

@@ -1,0 +1,67 @@
+#!/bin/sh
+# Installs what the named groups (build, portable, test) need and this machine lacks.
+# It tests for each thing itself, so a compiler or library from anywhere else will do.
+set -eu
+
+has_command() { command -v "$1" >/dev/null 2>&1; }
+has_header() { echo "#include <$1>" | ${CC:-cc} ${CPPFLAGS:-} -E - >/dev/null 2>&1; }
+has_archive() { [ -f "$(${CC:-cc} -print-file-name="$1" 2>/dev/null)" ]; }
+has_module() { python3 -c "import $1" 2>/dev/null; }
+
+apt="" dnf="" conda=""
+
+# need TEST ARGUMENT APT DNF CONDA-FORGE
+need() {
+    "$1" "$2" || { apt="$apt $3" dnf="$dnf $4" conda="$conda $5"; }
+}
+
+for group in "$@"; do
+    case $group in
+    build)
+        need has_header stdio.h "gcc libc6-dev" "gcc glibc-devel" c-compiler
+        need has_command cmake cmake cmake cmake
+        need has_header jansson.h libjansson-dev jansson-devel jansson
+        need has_header zlib.h zlib1g-dev zlib-devel zlib
+        need has_header zstd.h libzstd-dev libzstd-devel zstd
+        ;;
+    portable)
+        need has_archive libz.a zlib1g-dev zlib-static zlib
+        need has_archive libzstd.a libzstd-dev libzstd-static zstd-static
+        ;;
+    test)
+        need has_header cmocka.h libcmocka-dev libcmocka-devel cmocka
+        need has_archive libasan.so gcc "libasan libubsan" c-compiler
+        need has_command clang-format clang-format clang-tools-extra clang-format=14
+        need has_command clang-tidy clang-tidy clang-tools-extra clang-tools=14
+        need has_command git git git git
+        need has_module ensurepip python3-venv python3 python
+        ;;
+    *)
+        echo "$0: unknown group '$group'; give build, portable or test" >&2
+        exit 2
+        ;;
+    esac
+done
+[ -n "$apt" ] || exit 0
+
+if has_command apt-get; then
+    install="apt-get update -q && apt-get install -y -q --no-install-recommends$apt"
+elif has_command dnf; then
+    install="dnf install -y$dnf"
+else
+    install=""
+fi
+
+if [ -n "$install" ] && [ "$(id -u)" = 0 ]; then
+    echo "Installing packages: $install"
+    DEBIAN_FRONTEND=noninteractive exec sh -c "$install"
+fi
+
+{
+    echo "Some packages are missing."
+    [ -z "$install" ] || printf '\nWith root, install them by:\n  sudo sh -c '\''%s'\''\n' "$install"
+    printf '\nWithout root, take them from conda-forge:\n'
+    printf '  conda create -n joulekit -c conda-forge c-compiler make jansson zlib zstd%s\n' "$conda"
+    printf '  conda activate joulekit\n\nThen run make again.\n'
+} >&2
+exit 3

@@ -1,0 +1,28 @@
+#!/bin/sh
+# Runs every linter, printing a line for each. Needs build/checked and build/venv.
+set -u
+venv=build/venv/bin failed=0
+
+check() {
+    name=$1
+    shift
+    if output=$("$@" 2>&1); then
+        echo "lint passed: $name"
+    else
+        echo "$output" | grep -v 'warnings\{0,1\} generated'
+        echo "lint FAILED: $name"
+        failed=1
+    fi
+}
+
+format_c() { find src tests tools -name '*.[ch]' | xargs clang-format --dry-run --Werror; }
+tidy_c() {
+    find src tests tools -name '*.c' | xargs -n 1 -P "$(nproc)" clang-tidy --quiet -p build/checked
+}
+
+check clang-format format_c
+check ruff "$venv/ruff" check .
+check ruff-format "$venv/ruff" format --check .
+check mypy "$venv/mypy"
+check clang-tidy tidy_c
+exit $failed

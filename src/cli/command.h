@@ -1,0 +1,45 @@
+/* A command and its options, described once for the parser and for --help. */
+#pragma once
+
+#include "base/json.h"
+
+/* What the option's member in the command's own struct is. */
+enum option_kind {
+    OPTION_FLAG,     /* bool */
+    OPTION_TEXT,     /* const char * */
+    OPTION_DURATION, /* int64_t, in nanoseconds, above 0 */
+    OPTION_NUMBER,   /* double */
+    OPTION_LIST,     /* struct words; may be repeated */
+};
+
+struct words {
+    char **items; /* ends with NULL */
+    size_t count, capacity;
+};
+
+/* A table of these ends with a zeroed entry. */
+struct option {
+    const char *name;
+    const char *value_name;
+    enum option_kind kind;
+    size_t offset;
+    const char *help;
+};
+
+struct command {
+    const char *name;
+    const char *summary;
+    const char *operands;
+    const char *description;
+    const char *examples;
+    const struct option *options;
+    bool takes_command; /* options end at the first operand */
+    int (*main)(char **arguments);
+};
+
+extern const struct command command_run, command_devices, command_analyze;
+
+/* Fills `settings` and `operands`. On --help it prints the help and exits. */
+int command_parse(const struct command *command, char **arguments, void *settings,
+                  struct words *operands, struct jk_error *err);
+void command_free_lists(const struct command *command, void *settings, struct words *operands);

@@ -1,0 +1,60 @@
+#include "base/memory.h"
+#include "cli/command.h"
+#include "cli/console.h"
+
+static const struct command *const commands[] = { &command_run, &command_devices,
+                                                  &command_analyze };
+
+static int show_help(void)
+{
+    struct jk_text help = { 0 };
+
+    jk_text_add(&help, "joulekit measures the electricity that AI jobs use.\n\n"
+                       "Usage: joulekit COMMAND [OPTIONS]\n\nCommands:\n");
+    for (size_t i = 0; i < JK_COUNT(commands); i++)
+        jk_text_printf(&help, "  %-9s %s\n", commands[i]->name, commands[i]->summary);
+    jk_text_add(&help, "\n'joulekit COMMAND --help' describes one, and 'joulekit --version' gives "
+                       "the version.\n\nExample:\n  joulekit run -- python train.py\n");
+    return console_print(&help);
+}
+
+static int show_version(void)
+{
+    struct jk_text version = { 0 };
+
+    jk_text_add(&version, "joulekit " JK_VERSION "\n");
+    return console_print(&version);
+}
+
+static int dispatch(const char *name, char **arguments)
+{
+    for (size_t i = 0; i < JK_COUNT(commands); i++)
+        if (!strcmp(name, commands[i]->name))
+            return commands[i]->main(arguments);
+    for (size_t i = 0; i < JK_COUNT(commands); i++) {
+        if (jk_edit_distance(name, commands[i]->name) <= 2) {
+            console_remark("unknown command '%s'; did you mean '%s'?", name, commands[i]->name);
+            return JK_BAD_INPUT;
+        }
+    }
+    console_remark("unknown command '%s'; 'joulekit --help' lists them", name);
+    return JK_BAD_INPUT;
+}
+
+int main(int argc, char **argv)
+{
+    static char help_option[] = "--help";
+
+    if (argc < 2) {
+        console_remark("give a command, as in 'joulekit run -- python train.py'; 'joulekit --help' "
+                       "lists them");
+        return JK_BAD_INPUT;
+    }
+    if (!strcmp(argv[1], "help") && argc > 2)
+        return dispatch(argv[2], (char *[]){ help_option, NULL });
+    if (jk_span_among(jk_span_of(argv[1]), "--help -h help"))
+        return show_help();
+    if (!strcmp(argv[1], "--version"))
+        return show_version();
+    return dispatch(argv[1], argv + 2);
+}

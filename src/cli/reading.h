@@ -1,0 +1,52 @@
+/* The options of every command that reads logs. */
+#pragma once
+
+#include "cli/command.h"
+#include "formats/log/options.h"
+#include "trace/pass.h"
+
+struct reading {
+    struct jk_read_options options;
+    struct words power_columns;
+    const char *time_unit, *date_order, *decimal, *boundary;
+    double devices;
+    int64_t max_gap_ns;
+};
+
+/* Rows of an option table, for a settings struct that has a `reading` member. */
+// clang-format off
+#define READING_OPTIONS(settings) \
+    { "max-gap", "TIME", OPTION_DURATION, offsetof(settings, reading.max_gap_ns), \
+      "the longest step to bridge, or 'inf' for all (default: the longer of 60s and 20 median " \
+      "steps)" }, \
+    { "boundary", "KINDS", OPTION_TEXT, offsetof(settings, reading.boundary), \
+      "what the total counts, such as gpu, gpu+cpu or node; for a log that does not say, what it " \
+      "measures" }, \
+    { "interval", "TIME", OPTION_DURATION, offsetof(settings, reading.options.interval_ns), \
+      "the sampling period of a log without times" }, \
+    { "power-column", "COLUMN", OPTION_LIST, offsetof(settings, reading.power_columns), \
+      "a column or metric to add up, by name or number; may be repeated" }, \
+    { "unit", "UNIT", OPTION_TEXT, offsetof(settings, reading.options.unit), \
+      "of the readings: W, mW, kW or MW, or for a counter J, mJ, uJ, Wh or kWh" }, \
+    { "time-column", "COLUMN", OPTION_TEXT, offsetof(settings, reading.options.time_column), \
+      "the column of times, or 'none'" }, \
+    { "time-unit", "UNIT", OPTION_TEXT, offsetof(settings, reading.time_unit), \
+      "of times that are numbers: ns, us, ms, s, min, h or d" }, \
+    { "date-order", "dmy|mdy", OPTION_TEXT, offsetof(settings, reading.date_order), \
+      "whether 04/05/2024 starts with the day or the month" }, \
+    { "decimal", "comma|point", OPTION_TEXT, offsetof(settings, reading.decimal), \
+      "the decimal mark" }, \
+    { "device-column", "COLUMN", OPTION_TEXT, offsetof(settings, reading.options.device_column), \
+      "the column that names each row's device, or 'none'" }, \
+    { "devices", "N", OPTION_NUMBER, offsetof(settings, reading.devices), \
+      "without such a column: how many devices the rows take in turn" }, \
+    { "drop-zeros", NULL, OPTION_FLAG, offsetof(settings, reading.options.drop_zeros), \
+      "treat readings of 0 W as failed polls" }, \
+    { "skip-bad-rows", NULL, OPTION_FLAG, offsetof(settings, reading.options.skip_bad_rows), \
+      "leave out rows with too many fields or a malformed number, rather than stop" }
+// clang-format on
+
+/* `reading` starts with `devices` as NaN, and must outlive the trace. Checks the options, opens the
+ * paths as one trace, and sets the window and the longest gap in `pass_options`. */
+struct jk_trace *reading_open(struct reading *reading, char *const *paths, size_t count,
+                              struct jk_pass_options *pass_options, struct jk_error *err);

@@ -1,0 +1,270 @@
+/* joulekit run */
+#include "study/run.h"
+
+#include <fcntl.h>
+#include <math.h>
+#include <unistd.h>
+
+#include "base/date.h"
+#include "base/file.h"
+#include "base/memory.h"
+#include "base/units.h"
+#include "cli/console.h"
+#include "cli/relay.h"
+#include "cli/sensing.h"
+#include "report/energy.h"
+
+struct settings {
+    struct sensing sensing;
+    const char *out;
+    double rate_hz;
+    struct words tags, required;
+    int64_t duration_ns, idle_ns;
+    bool private, json;
+};
+
+#define AT(member) offsetof(struct settings, member)
+
+static const struct option options[] = {
+    { "out", "DIR", OPTION_TEXT, AT(out),
+      "the record's folder; an existing record gains an attempt (default: a new folder under "
+      "joulekit-runs)" },
+    { "rate", "HZ", OPTION_NUMBER, AT(rate_hz),
+      "samples a second, from 0.1 to 1000 (default: 10)" },
+    { "tag", "KEY=VALUE", OPTION_LIST, AT(tags),
+      "note what was run, such as workload, model, dataset or batch_size; may be repeated" },
+    { "idle", "TIME", OPTION_DURATION, AT(idle_ns),
+      "measure a baseline for this long first, and also report the energy above it" },
+    { "duration", "TIME", OPTION_DURATION, AT(duration_ns),
+      "without a command: record for this long (default: until Ctrl-C)" },
+    { "require", "KIND", OPTION_LIST, AT(required),
+      "refuse to start unless this can be measured: gpu, cpu, dram, module or node" },
+    { "private", NULL, OPTION_FLAG, AT(private),
+      "leave the command, user, host and working folder out of the record" },
+    SENSING_OPTIONS(struct settings),
+    { "json", NULL, OPTION_FLAG, AT(json),
+      "print the summary as JSON on standard output, after the job's own output" },
+    { 0 },
+};
+
+static const struct jk_field record_fields[] = {
+    { .key = "above_idle_j", .label = "above idle" },
+    { .key = "attributed_j", .label = "this job's part (modelled)" },
+    { .key = "this_attempt", .label = "this attempt alone" },
+    { .key = "record", .label = "record" },
+    { 0 },
+};
+
+static const struct jk_part view[] = {
+    { .kind = JK_PART_ANSWER, .key = "answer" },
+    { .kind = JK_PART_TABLE, .key = "devices", .fields = jk_device_fields },
+    { .kind = JK_PART_FACTS, .fields = record_fields },
+    { .kind = JK_PART_NOTES, .key = "notes", .title = "note" },
+    { .kind = JK_PART_NOTES, .key = "warnings", .title = "warning" },
+    { 0 },
+};
+
+/* A job is held back less long than a person will wait for a list of devices. */
+static const int64_t driver_patience_ns = 5 * JK_SECOND;
+
+static int read_tags(const struct words *words, json_t *tags, struct jk_error *err)
+{
+    for (size_t i = 0; i < words->count; i++) {
+        const char *tag = words->items[i], *equals = strchr(tag, '=');
+
+        if (!equals || equals == tag)
+            return jk_fail(err, JK_BAD_INPUT, "--tag: write '%s' as KEY=VALUE, like model=llama-3",
+                           tag);
+
+        json_t *key = jk_json_span(jk_span_between(tag, equals));
+
+        json_object_set_new(tags, json_string_value(key), jk_json_span(jk_span_of(equals + 1)));
+        json_decref(key);
+    }
+    return 0;
+}
+
+static int read_required(const struct words *words, unsigned *required, struct jk_error *err)
+{
+    for (size_t i = 0; i < words->count; i++) {
+        struct jk_span rest = jk_span_of(words->items[i]), name;
+
+        while (jk_span_next(&rest, strchr(words->items[i], ',') ? ',' : '+', &name)) {
+            if (jk_boundary_named(name) > JK_NODE)
+                return jk_fail(err, JK_BAD_INPUT,
+                               "--require: '%.*s' is not one of gpu, cpu, dram, module and node",
+                               JK_SPAN_ARG(name));
+            *required |= JK_BIT(jk_boundary_named(name));
+        }
+    }
+    return 0;
+}
+
+/* Absolute, because the job may change its folder before it looks at JOULEKIT_RUN_DIR. */
+static void choose_folder(struct jk_text *folder, const char *out)
+{
+    struct jk_civil now = jk_civil_of(jk_wall_ns());
+    int seconds = (int)(now.time_ns / JK_SECOND);
+    char working[JK_PATH_MAX];
+
+    if (!(out && out[0] == '/') && getcwd(working, sizeof(working)))
+        jk_text_printf(folder, "%s/", strcmp(working, "/") != 0 ? working : "");
+    if (out)
+        jk_text_add(folder, out);
+    else
+        jk_text_printf(folder, "joulekit-runs/%04d%02d%02d-%02d%02d%02d-%04x", now.year, now.month,
+                       now.day, seconds / 3600, seconds / 60 % 60, seconds % 60,
+                       (unsigned)((now.time_ns / 1000 ^ getpid()) & 0xffff));
+}
+
+static int configure(const struct settings *settings, struct jk_run_options *run,
+                     struct jk_error *err)
+{
+    if (sensing_apply(&settings->sensing, &run->meter, err) < 0 ||
+        read_tags(&settings->tags, run->tags, err) < 0 ||
+        read_required(&settings->required, &run->required, err) < 0)
+        return -1;
+    if (settings->rate_hz < 0.1 || settings->rate_hz > 1000)
+        return jk_fail(err, JK_BAD_INPUT, "--rate: give from 0.1 to 1000 samples a second");
+    if (settings->duration_ns && run->command)
+        return jk_fail(err, JK_BAD_INPUT,
+                       "--duration is for recording without a command; to limit "
+                       "a job, run it under timeout(1)");
+    if (settings->idle_ns == JK_FOREVER)
+        return jk_fail(err, JK_BAD_INPUT, "--idle: give a time that ends, such as 10s");
+    if (!run->required)
+        run->meter.inventory.patience_ns = driver_patience_ns;
+    run->meter.period_ns = llrint(1e9 / settings->rate_hz);
+    run->private = settings->private;
+    return 0;
+}
+
+/* Were we to hold the job's pipes open, their other ends would not see it close them. */
+static void let_go_of(int fd)
+{
+    int null = open("/dev/null", O_RDWR);
+
+    if (null >= 0 && null != fd) {
+        dup2(null, fd);
+        close(null);
+    }
+}
+
+/* Returns whether the whole time passed. */
+static bool record_for(struct jk_run *run, struct relay *relay, int64_t length_ns)
+{
+    int64_t now_ns = jk_monotonic_ns(), end_ns = now_ns + JK_MIN(length_ns, JK_LATEST);
+
+    while (relay_wait(relay, JK_MIN(now_ns + JK_RUN_TICK_NS, end_ns))) {
+        now_ns = jk_monotonic_ns();
+        if (now_ns >= end_ns)
+            return true;
+        jk_run_tick(run);
+    }
+    return false;
+}
+
+/* Said at once, so that nobody waits a week to learn that nothing was measured. */
+static void warn_early(struct jk_run *run)
+{
+    json_t *warnings = jk_run_early_warnings(run);
+
+    for (size_t i = 0; i < json_array_size(warnings); i++)
+        console_remark("warning: %s", json_string_value(json_array_get(warnings, i)));
+    json_decref(warnings);
+}
+
+static void measure(struct jk_run *run, struct relay *relay, const struct settings *settings)
+{
+    warn_early(run);
+    if (settings->idle_ns) {
+        console_remark("measuring the idle baseline for %s",
+                       jk_show_duration(jk_seconds(settings->idle_ns)).text);
+        jk_run_begin_idle(run);
+        record_for(run, relay, settings->idle_ns);
+        jk_run_end_idle(run);
+    }
+    jk_run_begin(run, relay->job);
+    if (relay->job)
+        jk_job_release(relay->job);
+    else if (!settings->duration_ns)
+        console_remark("recording; press Ctrl-C to stop");
+    record_for(run, relay, settings->duration_ns ? settings->duration_ns : JK_FOREVER);
+}
+
+static int run_job(const struct settings *settings, const struct jk_run_options *run_options,
+                   struct jk_job *job)
+{
+    struct relay relay;
+    struct jk_error err;
+
+    if (job && jk_job_fork(job, run_options->command, run_options->folder, &err) < 0)
+        return console_fail(&err);
+    relay_open(&relay, job, run_options->command);
+    sensing_survive_crashes();
+    for (int fd = STDIN_FILENO; fd <= STDERR_FILENO; fd++)
+        if (fcntl(fd, F_GETFD) < 0 ||
+            (fd < (settings->json ? STDOUT_FILENO : STDERR_FILENO) && !fcntl(fd, F_GETFD)))
+            let_go_of(fd);
+
+    struct jk_run *run = jk_run_open(run_options, &err);
+
+    if (!run) {
+        if (job)
+            jk_job_cancel(job);
+        relay_close(&relay);
+        return console_fail(&err);
+    }
+    measure(run, &relay, settings);
+
+    json_t *result = jk_run_finish(run, job);
+    int status = console_show(result, view, settings->json, STDERR_FILENO);
+
+    /* Without a job, the record is the whole point. */
+    if (!job && !*jk_json_get_text(result, "record"))
+        status = JK_UNAVAILABLE;
+    json_decref(result);
+    jk_run_close(run);
+    relay_close(&relay);
+    return job ? job->exit_status : status;
+}
+
+static int run_main(char **arguments)
+{
+    struct settings settings = { .rate_hz = 10 };
+    struct jk_run_options run = { .tags = json_object() };
+    struct jk_text folder = { 0 };
+    struct words command = { 0 };
+    struct jk_job job = { 0 };
+    struct jk_error err;
+    int status = command_parse(&command_run, arguments, &settings, &command, &err);
+
+    choose_folder(&folder, settings.out);
+    run.folder = jk_text_string(&folder);
+    run.command = command.items;
+    if (status < 0 || configure(&settings, &run, &err) < 0)
+        status = console_fail(&err);
+    else
+        status = run_job(&settings, &run, run.command ? &job : NULL);
+    json_decref(run.tags);
+    jk_text_free(&folder);
+    command_free_lists(&command_run, &settings, &command);
+    relay_share_fate(&job);
+    return status;
+}
+
+const struct command command_run = {
+    .name = "run",
+    .summary = "run a command and measure the energy that it uses",
+    .operands = " [-- COMMAND...]",
+    .description =
+        "Runs COMMAND unchanged, samples every GPU and CPU, prints a summary on standard error "
+        "and\n"
+        "leaves a run record. The exit status is the command's. Without a command it only records.",
+    .examples = "  joulekit run -- python train.py\n"
+                "  joulekit run --out runs/lora --tag model=llama-3 --idle 10s -- python train.py\n"
+                "  joulekit run --duration 15min\n",
+    .options = options,
+    .takes_command = true,
+    .main = run_main,
+};

@@ -1,0 +1,43 @@
+#include "cli/sensing.h"
+
+#include <signal.h>
+#include <unistd.h>
+
+#include "base/file.h"
+#include "base/memory.h"
+
+int sensing_apply(const struct sensing *sensing, struct jk_meter_options *options,
+                  struct jk_error *err)
+{
+    *options = (struct jk_meter_options){
+        .inventory = { sensing->sysfs_root, sensing->simulated, 15 * JK_SECOND },
+        .charge.gpus = sensing->gpus,
+        .period_ns = 100 * JK_MILLISECOND,
+    };
+    if (sensing->sysfs_root && !jk_is_folder(sensing->sysfs_root))
+        return jk_fail(err, JK_BAD_INPUT, "--sysfs-root: %s is not a folder; give a copy of /sys",
+                       sensing->sysfs_root);
+    if (sensing->boundary &&
+        jk_boundaries_parse(sensing->boundary, &options->charge.boundaries, err) < 0)
+        return jk_fail(err, JK_BAD_INPUT, "--boundary: %s", err->message);
+    return 0;
+}
+
+static void park_sensor_thread(int number)
+{
+    while (jk_on_sensor_thread())
+        pause();
+    signal(number, SIG_DFL);
+    raise(number);
+}
+
+void sensing_survive_crashes(void)
+{
+    static const int faults[] = { SIGSEGV, SIGBUS, SIGFPE, SIGILL, SIGABRT };
+    struct sigaction parking = { .sa_handler = park_sensor_thread }, previous;
+
+    /* A sanitizer's own handler says more than ours would. */
+    for (size_t i = 0; i < JK_COUNT(faults); i++)
+        if (sigaction(faults[i], NULL, &previous) == 0 && previous.sa_handler == SIG_DFL)
+            sigaction(faults[i], &parking, NULL);
+}

@@ -1,0 +1,83 @@
+#include "study/job.h"
+
+#include <errno.h>
+#include <signal.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <sys/socket.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include "base/file.h"
+
+/* The statuses that shells give. */
+enum { CANNOT_EXECUTE = 126, NOT_FOUND = 127, SIGNALLED = 128 };
+
+static _Noreturn void await_release(int gate_fd, char *const *argv, const char *record_folder)
+{
+    ssize_t got;
+    char go;
+
+    while ((got = read(gate_fd, &go, 1)) < 0 && errno == EINTR)
+        continue;
+    if (got != 1)
+        _exit(CANNOT_EXECUTE);
+    setenv("JOULEKIT_RUN_DIR", record_folder, 1);
+    execvp(argv[0], argv);
+
+    bool missing = errno == ENOENT;
+
+    dprintf(STDERR_FILENO, "joulekit: cannot run '%s': %s; %s\n", argv[0], strerror(errno),
+            missing ? "check its spelling and PATH, and use sh -c '...' for a shell command line"
+                    : "check that it is an executable file");
+    _exit(missing ? NOT_FOUND : CANNOT_EXECUTE);
+}
+
+int jk_job_fork(struct jk_job *job, char *const *argv, const char *record_folder,
+                struct jk_error *err)
+{
+    int gate[2] = { -1, -1 };
+
+    *job = (struct jk_job){ .gate_fd = -1 };
+    if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, gate) < 0 || (job->pid = fork()) < 0) {
+        jk_close(gate[0]);
+        jk_close(gate[1]);
+        return jk_fail(err, JK_UNAVAILABLE,
+                       "cannot start the job: %s; check the limits (ulimit -a)", strerror(errno));
+    }
+    if (job->pid == 0) {
+        close(gate[1]);
+        await_release(gate[0], argv, record_folder);
+    }
+    close(gate[0]);
+    job->gate_fd = gate[1];
+    return 0;
+}
+
+void jk_job_release(struct jk_job *job)
+{
+    send(job->gate_fd, "", 1, MSG_NOSIGNAL);
+    jk_close(job->gate_fd);
+    job->gate_fd = -1;
+}
+
+void jk_job_cancel(struct jk_job *job)
+{
+    if (job->pid > 0 && !job->ended) {
+        kill(job->pid, SIGKILL);
+        waitpid(job->pid, NULL, 0);
+    }
+    jk_close(job->gate_fd);
+}
+
+bool jk_job_has_ended(struct jk_job *job)
+{
+    int status;
+
+    if (!job->ended && waitpid(job->pid, &status, WNOHANG) == job->pid) {
+        job->ended = true;
+        job->signal = WIFSIGNALED(status) ? WTERMSIG(status) : 0;
+        job->exit_status = job->signal ? SIGNALLED + job->signal : WEXITSTATUS(status);
+    }
+    return job->ended;
+}

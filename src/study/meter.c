@@ -1,0 +1,182 @@
+#include "study/meter.h"
+
+#include "base/memory.h"
+#include "base/number.h"
+#include "formats/record/layout.h"
+
+/* "A few missed polls", and never less than it takes the watchdog to get past two hung sensors. */
+enum { POLLS_IN_A_GAP = 5 };
+static const int64_t shortest_gap_ns = JK_SECOND;
+
+/* Sensors that come late may not change what the others have been counted as. */
+static bool changes_counting(const struct jk_trace *trace, const struct jk_device *devices)
+{
+    for (size_t i = 0; i < trace->device_count; i++)
+        if (devices[i].counted != trace->devices[i].counted)
+            return true;
+    return false;
+}
+
+static int add_devices(struct jk_meter *meter, struct jk_device *devices, size_t count,
+                       struct jk_error *err)
+{
+    struct jk_sensor *const *sensors = jk_inventory_sensors(meter->inventory);
+    struct jk_trace *trace = meter->trace;
+    struct jk_charge_options charge = meter->options.charge;
+
+    if (jk_charge(sensors, count, &charge, devices, trace->warnings, err) < 0) {
+        if (!meter->sampler)
+            return -1;
+        charge.gpus = "none";
+        jk_charge(sensors, count, &charge, devices, trace->warnings, err);
+    }
+
+    bool too_late = changes_counting(trace, devices);
+
+    for (size_t i = trace->device_count; i < count; i++) {
+        int64_t period_ns = JK_MAX(meter->options.period_ns, sensors[i]->least_period_ns);
+
+        devices[i].max_step_ns = JK_MAX(POLLS_IN_A_GAP * period_ns, shortest_gap_ns);
+        devices[i].start_ns = meter->start_wall_ns;
+        if (too_late) {
+            devices[i].counted = false;
+            JK_COPY(devices[i].aside, "found after the job began");
+        }
+        if (jk_trace_add_device(trace, &devices[i], err) < 0)
+            return -1;
+    }
+    return 0;
+}
+
+static int adopt_new_sensors(struct jk_meter *meter, struct jk_error *err)
+{
+    size_t count = jk_inventory_count(meter->inventory);
+
+    if (meter->sampler && count == meter->trace->device_count)
+        return 0;
+
+    struct jk_device *devices = jk_alloc(count * sizeof(*devices), err);
+    int result = devices ? add_devices(meter, devices, count, err) : -1;
+
+    free(devices);
+    return result;
+}
+
+static int take_samples(struct jk_meter *meter, struct jk_error *err)
+{
+    jk_sampler_take(meter->sampler, &meter->samples);
+    if (adopt_new_sensors(meter, err) < 0) {
+        meter->samples.count = 0;
+        return -1;
+    }
+    return 0;
+}
+
+static int read_once(struct jk_meter *meter, struct jk_error *err)
+{
+    jk_sampler_poll(meter->sampler);
+    if (take_samples(meter, err) < 0 ||
+        !(meter->first = jk_alloc(JK_MOST_SENSORS * sizeof(*meter->first), err)))
+        return -1;
+    for (size_t i = 0; i < JK_MOST_SENSORS; i++)
+        meter->first[i] = jk_meter_latest(meter, i);
+    return 0;
+}
+
+struct jk_meter *jk_meter_open(const struct jk_meter_options *options, struct jk_error *err)
+{
+    struct jk_meter *meter = jk_alloc(sizeof(*meter), err);
+
+    if (!meter)
+        return NULL;
+    meter->options = *options;
+    if ((meter->trace = jk_trace_new(err)) &&
+        (meter->inventory = jk_inventory_open(&options->inventory, err)) &&
+        adopt_new_sensors(meter, err) == 0 &&
+        (meter->sampler = jk_sampler_start(meter->inventory, options->period_ns, err)) &&
+        read_once(meter, err) == 0)
+        return meter;
+    jk_meter_close(meter);
+    return NULL;
+}
+
+void jk_meter_close(struct jk_meter *meter)
+{
+    if (!meter)
+        return;
+    jk_sampler_stop(meter->sampler);
+    jk_inventory_close(meter->inventory);
+    jk_pass_free(meter->pass);
+    jk_trace_free(meter->trace);
+    jk_gather_free(&meter->gather);
+    free(meter->samples.items);
+    free(meter->first);
+    free(meter);
+}
+
+static int64_t whole_microseconds(int64_t time_ns)
+{
+    return time_ns / JK_MICROSECOND * JK_MICROSECOND;
+}
+
+/* Rounded first, so that analysing the record gives the very figures of the live run. */
+static int add_samples(struct jk_meter *meter, struct jk_error *err)
+{
+    struct jk_batch batch;
+
+    for (size_t i = 0; i < meter->samples.count; i++) {
+        struct jk_sample *sample = &meter->samples.items[i];
+        struct jk_reading *reading = &sample->reading;
+
+        sample->time_ns = whole_microseconds(sample->time_ns);
+        reading->power_w = jk_round_places(reading->power_w, JK_SAMPLE_DECIMALS);
+        reading->counter_j = jk_round_places(reading->counter_j, JK_SAMPLE_DECIMALS);
+        if (jk_gather_add(&meter->gather, sample->sensor,
+                          meter->start_wall_ns + (sample->time_ns - meter->start_ns),
+                          reading->power_w, reading->counter_j, err) < 0)
+            return -1;
+    }
+    jk_gather_take(&meter->gather, NULL, 0, &batch);
+    return meter->pass ? jk_pass_add(meter->pass, &batch, err) : jk_fail_memory(err);
+}
+
+int jk_meter_begin(struct jk_meter *meter, struct jk_error *err)
+{
+    jk_sampler_take(meter->sampler, &meter->samples);
+    jk_sampler_poll(meter->sampler);
+    meter->start_ns = whole_microseconds(jk_monotonic_ns());
+    meter->start_wall_ns = whole_microseconds(jk_wall_ns());
+    for (size_t i = 0; i < meter->trace->device_count; i++) {
+        meter->trace->devices[i].start_ns = meter->start_wall_ns;
+        meter->trace->devices[i].end_ns = JK_LATEST;
+    }
+    jk_pass_free(meter->pass);
+    meter->pass = jk_pass_new(meter->trace, JK_WHOLE_TRACE, err);
+    return jk_meter_collect(meter, err);
+}
+
+int jk_meter_collect(struct jk_meter *meter, struct jk_error *err)
+{
+    return take_samples(meter, err) < 0 ? -1 : add_samples(meter, err);
+}
+
+int jk_meter_end(struct jk_meter *meter, struct jk_error *err)
+{
+    meter->length_ns = whole_microseconds(jk_monotonic_ns()) - meter->start_ns;
+    if (meter->pass)
+        jk_pass_end_at(meter->pass, meter->start_wall_ns + meter->length_ns);
+    jk_sampler_poll(meter->sampler);
+    if (jk_meter_collect(meter, err) < 0)
+        return -1;
+    for (size_t i = 0; i < meter->trace->device_count; i++)
+        meter->trace->devices[i].end_ns = meter->start_wall_ns + meter->length_ns;
+    return jk_pass_finish(meter->pass, err);
+}
+
+struct jk_reading jk_meter_latest(const struct jk_meter *meter, size_t sensor)
+{
+    for (size_t i = meter->samples.count; i-- > 0;)
+        if (meter->samples.items[i].sensor == sensor)
+            return meter->samples.items[i].reading;
+    return jk_reading_none();
+}

@@ -1,0 +1,27 @@
+# JK_VENV holds pytest, and NVIDIA's nvml.h from the nvidia-nvml-dev package.
+set(JK_VENV ${PROJECT_SOURCE_DIR}/build/venv CACHE PATH "The tests' Python environment")
+file(GLOB nvml_folders ${JK_VENV}/lib/python*/site-packages/nvidia/*/include)
+find_path(NVML_INCLUDE nvml.h HINTS ${nvml_folders} REQUIRED)
+find_path(CMOCKA_INCLUDE cmocka.h REQUIRED)
+find_library(CMOCKA_LIBRARY cmocka REQUIRED)
+
+add_library(standin_nvml SHARED standin/load.c standin/model.c standin/nvml.c)
+target_include_directories(standin_nvml SYSTEM PRIVATE ${NVML_INCLUDE} ${z_INCLUDE})
+target_link_libraries(standin_nvml PRIVATE ${z_LIBRARY} Threads::Threads m)
+set_target_properties(standin_nvml PROPERTIES
+  OUTPUT_NAME nvidia-ml SOVERSION 1 LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/standin)
+
+file(GLOB unit_tests CONFIGURE_DEPENDS unit/test_*.c)
+foreach(source ${unit_tests})
+  get_filename_component(name ${source} NAME_WE)
+  add_executable(${name} ${source})
+  target_include_directories(${name} SYSTEM PRIVATE ${NVML_INCLUDE} ${CMOCKA_INCLUDE})
+  target_link_libraries(${name} PRIVATE joulekit_core ${CMOCKA_LIBRARY})
+  add_test(NAME ${name} COMMAND ${name})
+endforeach()
+
+# Most command tests wait for a job to end, so many run at once.
+add_test(NAME commands WORKING_DIRECTORY ${PROJECT_SOURCE_DIR}
+  COMMAND ${JK_VENV}/bin/python -m pytest -q -n 6 --dist worksteal tests/cli)
+set_tests_properties(commands PROPERTIES
+  ENVIRONMENT "JK_BUILD=${PROJECT_BINARY_DIR};JK_SANITIZE=${JK_SANITIZE}")

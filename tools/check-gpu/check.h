@@ -1,0 +1,23 @@
+/* Checks our assumptions about NVIDIA's sensors on a real card. It only ever reads the card. */
+#pragma once
+
+#include "base/clock.h"
+#include "sensors/nvml.h"
+
+struct check {
+    struct jk_nvml nvml;
+    jk_nvml_handle gpu;
+    char uuid[96];
+    int64_t stretch_ns; /* how long each measurement lasts */
+    const char *self;   /* this program's path; joulekit lies beside it */
+    const char *python;
+    unsigned failures;
+};
+
+/* NaN when the card does not give it. */
+double read_counter_j(const struct check *check);
+
+void check_latencies(const struct check *check);
+void check_updates(const struct check *check);
+void check_witnesses(struct check *check);
+void check_sample_buffer(const struct check *check);

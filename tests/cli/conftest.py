@@ -1,0 +1,31 @@
+"""Fixtures: the command under test, the stand-in GPUs, and the shared data."""
+
+import os
+import sys
+
+import pytest
+from support import BUILD, SHARED, Joulekit, Standin
+
+
+@pytest.fixture
+def joulekit(tmp_path):
+    """Runs the command in an empty folder, on a machine without sensors."""
+    return Joulekit(tmp_path)
+
+
+@pytest.fixture
+def standin(joulekit):
+    """Gives that machine the stand-in's GPUs."""
+    return Standin(joulekit)
+
+
+@pytest.fixture
+def shared():
+    if not SHARED.is_dir():
+        pytest.skip("needs the real captures in ../shared/data, which are not ours to ship")
+    return SHARED
+
+
+def pytest_configure():
+    if not os.access(BUILD / "joulekit", os.X_OK):
+        sys.exit(f"{BUILD}/joulekit is missing; run 'make test', or set JK_BUILD")

@@ -142,6 +142,17 @@ void jk_provenance_set(json_t *attempt, char *const *command, bool private)
     json_object_set_new(attempt, "slurm", slurm_job(private));
 }
 
+/* Tells nodes apart without naming them: the boot id is random, and changes with each boot. */
+static unsigned anonymous_number(void)
+{
+    struct jk_path boot_id = jk_sysfs_text("/proc/sys/kernel/random", "boot_id");
+    unsigned number = 0;
+
+    for (const char *c = boot_id.text; *c; c++)
+        number = number * 31 + (unsigned char)*c;
+    return number;
+}
+
 void jk_node_name(char *out, size_t size, bool private)
 {
     const char *slurm_name = getenv("SLURMD_NODENAME"), *slurm_number = getenv("SLURM_NODEID");
@@ -151,8 +162,8 @@ void jk_node_name(char *out, size_t size, bool private)
     uname(&system);
     jk_span_copy(out, size, jk_span_of(slurm_name && *slurm_name ? slurm_name : system.nodename));
     if (private || !*out) {
-        if (slurm_number)
-            jk_parse_index(jk_span_of(slurm_number), &number);
+        if (!slurm_number || !jk_parse_index(jk_span_of(slurm_number), &number))
+            number = anonymous_number();
         jk_format(out, size, "node%u", number);
     }
     for (char *c = out; *c; c++)

@@ -316,14 +316,7 @@ static json_t *result_of_attempt(struct jk_run *run)
     json_array_extend(trace->warnings, json_object_get(run->attempt, "warnings"));
     jk_json_set_count(run->attempt, "attempt", JK_MAX(run->record.attempt, 1));
     describe_alone(run, trace->about);
-
-    json_t *result = result_of(run->meter->pass);
-
-    if (!trace->device_count) {
-        jk_json_set_real(result, "duration_s", jk_seconds(run->meter->length_ns));
-        json_object_set_new(result, "start_time", jk_json_time(run->meter->start_wall_ns));
-    }
-    return result;
+    return result_of(run->meter->pass);
 }
 
 json_t *jk_run_finish(struct jk_run *run, const struct jk_job *job)

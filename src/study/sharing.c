@@ -98,6 +98,10 @@ void jk_sharing_update(struct jk_sharing *sharing, const struct jk_job_identity 
     size_t counts[3] = { 0 };
     double use[3] = { 0 };
 
+    /* Time in which nobody is on the GPU is shared out as the rest is. */
+    if (!users->count)
+        return;
+
     for (size_t i = 0; i < users->count; i++) {
         enum owner owner = owner_of(sharing, users->users[i].pid, job);
 

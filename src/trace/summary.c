@@ -83,7 +83,11 @@ static void fold_attempts(struct jk_summary *summary)
         if (!last || strcmp(last->device->id, rows[i].device->id) != 0) {
             rows[kept++] = rows[i];
         } else if (last->device->counted == rows[i].device->counted) {
+            unsigned long_enough =
+                ~(last->usage.doubts & rows[i].usage.doubts) & JK_BIT(JK_DOUBT_BRIEF);
+
             jk_usage_add(&last->usage, &rows[i].usage);
+            last->usage.doubts &= ~long_enough;
             last->device = rows[i].device;
             last->shared |= rows[i].shared;
         }

@@ -123,9 +123,12 @@ class Standin:
 
     def __init__(self, joulekit):
         self.path = joulekit.folder / "standin.tsv"
+        self.restart()
+        joulekit.env |= {"LD_LIBRARY_PATH": str(BUILD / "standin"), "STANDIN_NVML": str(self.path)}
+
+    def restart(self):
         self.origin_unix_s = time.time()
         self.path.write_text(f"origin\t{time.monotonic()}\n")
-        joulekit.env |= {"LD_LIBRARY_PATH": str(BUILD / "standin"), "STANDIN_NVML": str(self.path)}
 
     def set(self, *words):
         with self.path.open("a") as file:

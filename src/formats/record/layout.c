@@ -109,7 +109,8 @@ void jk_record_describe(const json_t *attempts, json_t *about)
     static const char *const of_each[] = { "node",       "attempt",     "complete", "start_time",
                                            "duration_s", "exit_status", "signal" };
     json_t *list = json_array(), *tags = json_object(), *attempt = NULL;
-    bool complete = true;
+    bool complete = true, has_devices = false;
+    double duration_s = 0;
 
     for (size_t i = 0; i < json_array_size(attempts); i++) {
         json_t *entry = json_object();
@@ -119,7 +120,12 @@ void jk_record_describe(const json_t *attempts, json_t *about)
         json_array_append_new(list, entry);
         json_object_update(tags, json_object_get(attempt, "tags"));
         complete &= jk_json_get_flag(attempt, "complete");
+        has_devices |= json_array_size(json_object_get(attempt, "devices")) > 0;
+        duration_s += jk_json_get_real(attempt, "duration_s");
     }
+    /* Without a sensor there are no readings to take the time from. */
+    if (!has_devices)
+        jk_json_set_real(about, "duration_s", duration_s);
     jk_json_set_count(about, "format_version", JK_RECORD_VERSION);
     jk_json_set_flag(about, "complete", complete);
     json_object_set_new(about, "tags", tags);

@@ -132,22 +132,26 @@ static int load_attempts(json_t *attempts, const char *folder, json_t *warnings,
     return result;
 }
 
-static bool is_same_device(const struct jk_device *a, const struct jk_device *b)
+/* Their ids begin alike for `node_length` characters when they are on one node. */
+static bool is_same_device(const struct jk_device *a, const struct jk_device *b, size_t node_length)
 {
+    if (strncmp(a->id, b->id, node_length) != 0)
+        return false;
     return a->uuid[0] && b->uuid[0] ? !strcmp(a->uuid, b->uuid) : !strcmp(a->id, b->id);
 }
 
 /* Tasks that ran side by side on a node each recorded its sensors. A device counts in the earlier
  * one for as long as that lasted. */
-static void count_once(struct jk_trace *trace, size_t first_device, struct jk_device *device)
+static void count_once(struct jk_trace *trace, size_t first_device, size_t node_length,
+                       struct jk_device *device)
 {
     for (size_t i = first_device; i < trace->device_count && !device->aside[0]; i++) {
         const struct jk_device *earlier = &trace->devices[i];
 
         if (earlier->end_ns > device->start_ns && earlier->end_ns != JK_LATEST &&
             !earlier->aside[0] && earlier->share + device->share > 1 + 1e-9 &&
-            is_same_device(earlier, device))
-            device->start_ns = earlier->end_ns;
+            is_same_device(earlier, device, node_length))
+            device->start_ns = earlier->end_ns + 1;
     }
 }
 
@@ -168,7 +172,7 @@ static int add_attempt(struct jk_trace *trace, const json_t *attempt, const char
             return jk_fail(err, JK_BAD_INPUT, "%s: the name is too long; shorten the path", prefix);
         device.start_ns = start_of(attempt);
         device.end_ns = end_of(attempt);
-        count_once(trace, first_device, &device);
+        count_once(trace, first_device, strlen(prefix), &device);
         if (jk_trace_add_device(trace, &device, err) < 0)
             return -1;
     }

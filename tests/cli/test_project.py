@@ -1,0 +1,54 @@
+"""The demo, the portable tarball and the layering of the source."""
+
+import re
+import subprocess
+
+import pytest
+from support import COMMAND, ROOT
+
+LAYERS = ["base", "trace", "report", "formats", "sensors", "study", "cli"]
+
+
+def demo(joulekit):
+    # The demo reads this machine's own /sys, so only NVIDIA's presence is up to the test.
+    command = [ROOT / "scripts/demo.sh", COMMAND, joulekit.folder / "demo"]
+    return subprocess.check_output(command, env=joulekit.env, cwd=joulekit.folder, text=True)
+
+
+def test_the_demo_measures_where_it_can(joulekit, standin):
+    assert "simulated" not in demo(joulekit)
+    assert joulekit.analyze("demo/run")["above_idle_j"] is not None
+
+
+def test_the_demo_says_when_it_simulates(joulekit):
+    if joulekit.json("devices")["boundary"] != "unknown":
+        pytest.skip("this machine has sensors")
+    assert "The figures below are simulated" in demo(joulekit)
+    assert joulekit.analyze("demo/run")["method"] == "simulated"
+
+
+def test_the_portable_tarball_needs_only_glibc(joulekit):
+    tarballs = list(ROOT.glob("build/joulekit-*.tar.gz"))
+    if not tarballs:
+        pytest.skip("needs 'make portable'")
+    newest = max(tarballs, key=lambda path: path.stat().st_mtime)
+    subprocess.run(["tar", "-xf", newest], cwd=joulekit.folder, check=True)
+    (root,) = joulekit.folder.glob("joulekit-*")
+    for program in (root / "bin").iterdir():
+        needed = re.findall(
+            r"NEEDED +(\S+)", subprocess.check_output(["objdump", "-p", program], text=True)
+        )
+        assert "libc.so.6" in needed
+        assert all(re.match(r"lib(c|m|dl|pthread)\.|ld-linux", name) for name in needed), needed
+    job = [root / "bin/joulekit", "run", "--simulated-node", "--out", joulekit.record, "--", "true"]
+    subprocess.run(job, env=joulekit.env, check=True)
+    assert "gpu" in joulekit.analyze("record")["boundary"]
+    assert "bin/joulekit-check-gpu" in (root / "Makefile").read_text()
+
+
+def test_a_folder_includes_only_from_those_above_it():
+    assert {path.name for path in (ROOT / "src").iterdir()} == set(LAYERS)
+    for path in (ROOT / "src").rglob("*.[ch]"):
+        own = LAYERS.index(path.relative_to(ROOT / "src").parts[0])
+        for folder in re.findall(r'#include "(\w+)/', path.read_text()):
+            assert LAYERS.index(folder) <= own, path

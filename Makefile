@@ -40,7 +40,9 @@ check-gpu: all
 
 bench: bench-overhead
 
+# Zeus brings amdsmi, which without ROCm stops WattAMeter from starting.
 bench-overhead: checked-build build/bench-venv/installed
+	@build/bench-venv/bin/pip uninstall --quiet --yes amdsmi 2>/dev/null
 	build/bench-venv/bin/python bench/overhead.py build/checked
 
 clean:

@@ -45,15 +45,15 @@ static void simulated_details(void *state, struct jk_reading *reading)
 static void simulated_find(struct jk_search *search)
 {
     static const struct {
-        enum jk_boundary boundary;
         const char *name;
+        enum jk_boundary boundary;
         unsigned count;
         double computing_w, waiting_w;
     } kinds[] = {
-        { JK_GPU, "simulated GPU", 8, 640, 230 },
-        { JK_CPU, "simulated CPU", 2, 185, 160 },
-        { JK_DRAM, "simulated memory", 2, 42, 38 },
-        { JK_NODE, "simulated node meter", 1, 7100, 3650 },
+        { "simulated GPU", JK_GPU, 8, 640, 230 },
+        { "simulated CPU", JK_CPU, 2, 185, 160 },
+        { "simulated memory", JK_DRAM, 2, 42, 38 },
+        { "simulated node meter", JK_NODE, 1, 7100, 3650 },
     };
     int64_t start_ns = jk_monotonic_ns();
 

@@ -146,6 +146,7 @@ int jk_meter_begin(struct jk_meter *meter, struct jk_error *err)
     jk_sampler_poll(meter->sampler);
     meter->start_ns = whole_microseconds(jk_monotonic_ns());
     meter->start_wall_ns = whole_microseconds(jk_wall_ns());
+    meter->length_ns = 0;
     for (size_t i = 0; i < meter->trace->device_count; i++) {
         meter->trace->devices[i].start_ns = meter->start_wall_ns;
         meter->trace->devices[i].end_ns = JK_LATEST;

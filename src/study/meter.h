@@ -21,7 +21,7 @@ struct jk_meter {
 
     int64_t start_ns;      /* of the stretch, on the monotonic clock */
     int64_t start_wall_ns; /* the same instant; the trace's times are counted on from it */
-    int64_t length_ns;     /* once it has ended */
+    int64_t length_ns;     /* 0 until it has ended */
 
     struct jk_samples samples; /* the latest that were collected, rounded as a record holds them */
     struct jk_gather gather;

@@ -36,6 +36,7 @@ struct jk_watch *jk_watch_new(struct jk_meter *meter, const struct jk_job_identi
     for (size_t i = 0; i < watch->count; i++) {
         jk_sampler_health(meter->sampler, i, &health);
         jk_sharing_begin(&watch->devices[i].sharing, &health.users);
+        watch->devices[i].listings = health.listings;
     }
     return watch;
 }
@@ -68,7 +69,8 @@ bool jk_watch_update(struct jk_watch *watch)
     for (size_t i = 0; watch->job.pid && i < watch->count; i++) {
         struct jk_device *device = &meter->trace->devices[i];
         struct watched *watched = &watch->devices[i];
-        double power_w = jk_meter_latest(meter, i).power_w;
+        /* The last listing comes after the job has gone, so it says nothing of its share. */
+        double power_w = meter->length_ns ? 0 : jk_meter_latest(meter, i).power_w;
 
         jk_sampler_health(meter->sampler, i, &health);
         if (health.listings == watched->listings)

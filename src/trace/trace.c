@@ -14,7 +14,8 @@ struct jk_trace *jk_trace_new(struct jk_error *err)
     trace->warnings = json_array();
     trace->inputs = json_array();
     trace->about = json_object();
-    if (!trace->warnings || !trace->inputs || !trace->about) {
+    trace->phases = json_array();
+    if (!trace->warnings || !trace->inputs || !trace->about || !trace->phases) {
         jk_trace_free(trace);
         (void)jk_fail_memory(err);
         return NULL;
@@ -31,6 +32,8 @@ void jk_trace_free(struct jk_trace *trace)
     json_decref(trace->warnings);
     json_decref(trace->inputs);
     json_decref(trace->about);
+    json_decref(trace->phases);
+    free(trace->marks);
     free(trace->sources);
     free(trace->devices);
     free(trace);

@@ -46,6 +46,12 @@ struct jk_source {
     bool ended;
 };
 
+/* From this time until the next mark, the run was in the phase with this number. */
+struct jk_mark {
+    int64_t time_ns;
+    size_t phase;
+};
+
 struct jk_trace {
     struct jk_device *devices;
     size_t device_count, device_capacity;
@@ -55,6 +61,13 @@ struct jk_trace {
 
     unsigned wanted_boundaries; /* see jk_devices_count() */
     bool undated;               /* times are not since 1970 */
+
+    bool of_runs; /* it holds whole runs laid end to end, so it has no peak and no shape */
+
+    /* In order of time. They are added as a source is read, before the readings that follow. */
+    struct jk_mark *marks;
+    size_t mark_count, mark_capacity;
+    json_t *phases; /* their names, by number; "" is no phase */
 
     json_t *warnings;
     json_t *inputs; /* how each file was read */

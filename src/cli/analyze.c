@@ -5,6 +5,7 @@
 #include "cli/console.h"
 #include "cli/reading.h"
 #include "report/energy.h"
+#include "report/figures.h"
 #include "trace/analysis.h"
 
 struct settings {
@@ -37,6 +38,9 @@ static const struct jk_part view[] = {
     { .kind = JK_PART_ANSWER, .key = "answer" },
     { .kind = JK_PART_TABLE, .key = "devices", .fields = jk_device_fields },
     { .kind = JK_PART_FACTS, .fields = jk_total_fields },
+    { .kind = JK_PART_TABLE, .key = "phases", .fields = jk_phase_fields },
+    { .kind = JK_PART_FACTS, .fields = jk_shape_fields },
+    { .kind = JK_PART_TABLE, .key = "windows", .fields = jk_window_fields },
     { .kind = JK_PART_TABLE, .key = "inputs", .fields = input_fields, .title = "How it was read" },
     { .kind = JK_PART_NOTES, .key = "notes", .title = "note" },
     { .kind = JK_PART_NOTES, .key = "warnings", .title = "warning" },
@@ -49,12 +53,23 @@ static json_t *analyze(struct settings *settings, const struct words *paths, str
     struct jk_trace *trace =
         reading_open(&settings->reading, paths->items, paths->count, &pass_options, err);
     struct progress progress = { .label = "reading" };
+    struct jk_shape shape = { .trace = trace };
+    struct jk_observer observer = jk_shape_observer(&shape);
+
+    pass_options.observers = &observer;
+    pass_options.observer_count = 1;
+
     struct jk_pass *pass =
         trace ? jk_analyze(trace, pass_options, progress_update, &progress, err) : NULL;
     struct jk_summary *summary = pass ? jk_summary_new(pass, err) : NULL;
     json_t *result = summary ? jk_energy_result(summary, trace) : NULL;
 
     progress_end(&progress);
+    if (result && jk_figures_add(result, &shape, summary, NAN, err) < 0) {
+        json_decref(result);
+        result = NULL;
+    }
+    jk_shape_free(&shape);
     if (result)
         json_object_set(result, "inputs", trace->inputs);
     jk_summary_free(summary);

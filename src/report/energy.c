@@ -99,22 +99,23 @@ static json_t *device_result(const struct jk_summary_row *row)
     return object;
 }
 
-static json_t *answer(const struct jk_summary *summary, const char *boundary, const char *method)
+static json_t *answer(const struct jk_summary *summary, const char *boundary, const char *method,
+                      bool has_peak)
 {
     const struct jk_usage *total = &summary->total;
 
     if (!total->methods)
         return json_string("Energy was not measured.");
-    return jk_json_printf("%s%s (%s) in %s: mean %s, peak %s. Boundary: %s. Method: %s.",
+    return jk_json_printf("%s%s (%s) in %s: mean %s%s%s. Boundary: %s. Method: %s.",
                           summary->partial ? "At least " : "", jk_show_energy(total->energy_j).text,
                           jk_show_watt_hours(total->energy_j).text,
                           jk_show_duration(jk_seconds(summary->duration_ns)).text,
-                          jk_show_power(summary->mean_w).text, jk_show_power(total->peak_w).text,
-                          boundary, method);
+                          jk_show_power(summary->mean_w).text, has_peak ? ", peak " : "",
+                          has_peak ? jk_show_power(total->peak_w).text : "", boundary, method);
 }
 
 /* What the figures do not say by themselves. */
-static json_t *notes(const struct jk_summary *summary, const char *boundary)
+static json_t *notes(const struct jk_summary *summary, const char *boundary, bool has_peak)
 {
     json_t *list = json_array();
 
@@ -131,7 +132,9 @@ static json_t *notes(const struct jk_summary *summary, const char *boundary)
                       "node; --boundary says so");
     if (summary->boundaries & (JK_BIT(JK_CPU) | JK_BIT(JK_MODULE)))
         jk_note(list, "CPU energy is the whole socket's, with all other processes on it");
-    if (summary->total.step_ns)
+    if (!has_peak)
+        jk_note(list, "this is a table of whole runs, so it has no peak and no shape over time");
+    else if (summary->total.step_ns)
         jk_note(list, "the peak is a lower bound, from samples every %s%s%s",
                 jk_show_duration(jk_seconds(summary->total.step_ns)).text,
                 isnan(summary->accuracy) ? "" : "; the sensors are typically accurate to ",
@@ -144,6 +147,18 @@ static void set_time(json_t *object, const char *key, int64_t time_ns, bool know
     json_object_set_new(object, key, known ? jk_json_time(time_ns) : json_null());
 }
 
+/* The highest of some runs' means is no peak. */
+static void clear_peaks(json_t *result)
+{
+    const json_t *devices = json_object_get(result, "devices");
+
+    json_object_set_new(result, "peak_w", json_null());
+    json_object_set_new(result, "peak_sum_w", json_null());
+    json_object_set_new(result, "peak_time", json_null());
+    for (size_t i = 0; i < json_array_size(devices); i++)
+        json_object_set_new(json_array_get(devices, i), "peak_w", json_null());
+}
+
 json_t *jk_energy_result(const struct jk_summary *summary, const struct jk_trace *trace)
 {
     json_t *result = json_object(), *devices = json_array();
@@ -152,8 +167,9 @@ json_t *jk_energy_result(const struct jk_summary *summary, const struct jk_trace
 
     jk_text_add_boundaries(&boundary, measured ? summary->boundaries : JK_BIT(JK_UNKNOWN_BOUNDARY));
     add_methods(&methods, summary->total.methods);
-    json_object_set_new(result, "answer",
-                        answer(summary, jk_text_string(&boundary), jk_text_string(&methods)));
+    json_object_set_new(
+        result, "answer",
+        answer(summary, jk_text_string(&boundary), jk_text_string(&methods), !trace->of_runs));
     jk_json_set_text(result, "boundary", jk_text_string(&boundary));
     set_usage(result, &summary->total, summary->mean_w, summary->shared);
     set_figure(result, "peak_sum_w", summary->peak_sum_w);
@@ -165,10 +181,13 @@ json_t *jk_energy_result(const struct jk_summary *summary, const struct jk_trace
     set_time(result, "end_time", summary->end_ns, timed && !trace->undated);
     set_time(result, "peak_time", summary->peak_ns, measured && !trace->undated);
     json_object_set(result, "warnings", summary->warnings);
-    json_object_set_new(result, "notes", notes(summary, jk_text_string(&boundary)));
+    json_object_set_new(result, "notes",
+                        notes(summary, jk_text_string(&boundary), !trace->of_runs));
     for (size_t i = 0; i < summary->row_count; i++)
         json_array_append_new(devices, device_result(&summary->rows[i]));
     json_object_set_new(result, "devices", devices);
+    if (trace->of_runs)
+        clear_peaks(result);
     json_object_update(result, trace->about);
     jk_text_free(&boundary);
     jk_text_free(&methods);

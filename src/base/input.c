@@ -309,3 +309,19 @@ double jk_input_progress(const struct jk_input *input)
 {
     return input->size ? (double)input->offset / (double)input->size : 1;
 }
+
+int jk_input_plain_file(const struct jk_input *input, int64_t *size)
+{
+    *size = input->size;
+    return input->packing == PLAIN && input->encoding == UTF8 ? input->fd : -1;
+}
+
+int64_t jk_input_offset(const struct jk_input *input)
+{
+    return input->offset;
+}
+
+void jk_input_seek(struct jk_input *input, int64_t offset)
+{
+    input->offset = offset;
+}

@@ -24,3 +24,9 @@ const char *jk_input_name(const struct jk_input *input);
 bool jk_input_damaged(const struct jk_input *input);
 /* The share of the stored bytes that has been read. */
 double jk_input_progress(const struct jk_input *input);
+
+/* For UTF-8 that is stored as it is: its descriptor, which stays the input's, and its size; else
+ * -1. Only then do the next two mean anything. */
+int jk_input_plain_file(const struct jk_input *input, int64_t *size);
+int64_t jk_input_offset(const struct jk_input *input);
+void jk_input_seek(struct jk_input *input, int64_t offset);

@@ -96,3 +96,16 @@ void jk_lines_free(struct jk_lines *lines)
     free(lines->buffer);
     *lines = (struct jk_lines){ 0 };
 }
+
+int64_t jk_lines_offset(const struct jk_lines *lines)
+{
+    return jk_input_offset(lines->input) - (int64_t)(lines->length - lines->at);
+}
+
+void jk_lines_seek(struct jk_lines *lines, int64_t offset, uint64_t number)
+{
+    jk_input_seek(lines->input, offset);
+    lines->number = number;
+    lines->at = lines->length = 0;
+    lines->exhausted = false;
+}

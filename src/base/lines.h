@@ -23,3 +23,7 @@ int jk_lines_next(struct jk_lines *lines, struct jk_span *line, struct jk_error 
 int jk_lines_extend(struct jk_lines *lines, struct jk_span *line, struct jk_error *err);
 void jk_lines_rewind(struct jk_lines *lines);
 void jk_lines_free(struct jk_lines *lines);
+
+/* For a plain file: where the next line starts, and going on from the line after line `number`. */
+int64_t jk_lines_offset(const struct jk_lines *lines);
+void jk_lines_seek(struct jk_lines *lines, int64_t offset, uint64_t number);

@@ -119,6 +119,26 @@ void jk_lane_add_instant(struct jk_lane *lane, int64_t time_ns, double power_w, 
     lane->has_open = true;
 }
 
+void jk_lane_add_run(struct jk_lane *lane, const int64_t *time_ns, const double *power_w,
+                     size_t count, double scale)
+{
+    jk_lane_add_instant(lane, time_ns[0], power_w[0] * scale, true);
+    if (!lane->has_open || !make_room(lane, count))
+        return;
+
+    struct jk_knot *knot = lane->knots + lane->count, open = lane->open;
+
+    for (size_t i = 1; i < count; i++) {
+        double next_w = power_w[i] * scale;
+
+        open.slope = (next_w - open.power_w) / (double)(time_ns[i] - open.time_ns);
+        *knot++ = open;
+        open = (struct jk_knot){ time_ns[i], next_w, 0, next_w };
+    }
+    lane->count += count - 1;
+    lane->open = open;
+}
+
 void jk_lane_add_mean(struct jk_lane *lane, int64_t from_ns, int64_t to_ns, double power_w)
 {
     if (is_too_late(lane, from_ns))

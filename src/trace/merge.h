@@ -50,6 +50,9 @@ struct jk_lane *jk_merge_add_lane(struct jk_merge *merge, struct jk_error *err);
 
 /* An instant, `joined` to the one before by a straight line or else after a gap. */
 void jk_lane_add_instant(struct jk_lane *lane, int64_t time_ns, double power_w, bool joined);
+/* Instants at rising times, each joined to the one before and multiplied by `scale`. */
+void jk_lane_add_run(struct jk_lane *lane, const int64_t *time_ns, const double *power_w,
+                     size_t count, double scale);
 void jk_lane_add_mean(struct jk_lane *lane, int64_t from_ns, int64_t to_ns, double power_w);
 /* Ends the curve at its newest knot, until the next one that is not joined. */
 void jk_lane_break(struct jk_lane *lane);

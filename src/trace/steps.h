@@ -12,17 +12,20 @@ struct jk_steps {
     int64_t sum_ns[JK_STEP_BINS];
 };
 
+static inline int jk_steps_bin(int64_t step_ns)
+{
+    int zeros = __builtin_clzll((uint64_t)step_ns);
+
+    return (63 - zeros) * 8 + (int)((uint64_t)step_ns << zeros >> 60 & 7);
+}
+
 /* Steps of no length are repeated times, and say nothing about the sampling period. */
 static inline void jk_steps_add(struct jk_steps *steps, int64_t step_ns)
 {
-    if (step_ns <= 0)
-        return;
-
-    int zeros = __builtin_clzll((uint64_t)step_ns);
-    int bin = (63 - zeros) * 8 + (int)((uint64_t)step_ns << zeros >> 60 & 7);
-
-    steps->count[bin]++;
-    steps->sum_ns[bin] += step_ns;
+    if (step_ns > 0) {
+        steps->count[jk_steps_bin(step_ns)]++;
+        steps->sum_ns[jk_steps_bin(step_ns)] += step_ns;
+    }
 }
 
 /* 0 without steps. */

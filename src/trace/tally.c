@@ -264,9 +264,64 @@ static void update_hold(struct jk_tally *tally)
         tally->lane->hold_ns = JK_MAX(undrawn_ns, tally->from_ns);
 }
 
+/* Nearly all readings are instants in the window, an ordinary step after the one before. This does
+ * for a run of those what add_power() does for each, and returns how many there were. */
+static size_t add_plain_run(struct jk_tally *tally, const int64_t *time_ns, const double *power_w,
+                            size_t most)
+{
+    const uint64_t max_step_ns = (uint64_t)tally->plan.max_step_ns;
+    const int64_t to_ns = tally->to_ns;
+    int64_t previous_ns = tally->previous_ns, longest_ns = tally->longest_bridged_ns;
+    double previous_w = tally->previous_w, twice_area = 0, peak_w = -INFINITY;
+
+    size_t count = 0;
+
+    for (; count < most; count++) {
+        int64_t step_ns = time_ns[count] - previous_ns;
+
+        if ((uint64_t)step_ns - 1 >= max_step_ns || time_ns[count] > to_ns || isnan(power_w[count]))
+            break;
+        jk_steps_add(&tally->steps, step_ns);
+        longest_ns = JK_MAX(longest_ns, step_ns);
+        twice_area += (previous_w + power_w[count]) * (double)step_ns;
+        previous_ns = time_ns[count];
+        previous_w = power_w[count];
+        peak_w = JK_MAX(peak_w, previous_w);
+    }
+    if (!count)
+        return 0;
+
+    if (tally->lane)
+        jk_lane_add_run(tally->lane, time_ns, power_w, count, tally->share);
+    tally->power_readings += count;
+    tally->samples += count;
+    tally->longest_bridged_ns = longest_ns;
+    tally->integrated_j += twice_area / 2e9;
+    tally->covered_ns += previous_ns - tally->previous_ns;
+    tally->peak_w = fmax(tally->peak_w, peak_w);
+    tally->witness.energy_j += twice_area / 2e9;
+    tally->witness.covered_ns += previous_ns - tally->previous_ns;
+    tally->witness.peak_w = fmax(tally->witness.peak_w, peak_w);
+    tally->newest_ns = tally->last_ns = tally->previous_ns = previous_ns;
+    tally->previous_w = previous_w;
+    return count;
+}
+
+static bool may_start_plain_run(const struct jk_tally *tally, const struct jk_block *block)
+{
+    return block->power_w && !block->counter_j && tally->started && !tally->means &&
+           !tally->plan.counter_only && tally->previous_ns == tally->newest_ns &&
+           tally->previous_ns >= tally->from_ns;
+}
+
 void jk_tally_add(struct jk_tally *tally, const struct jk_block *block)
 {
     for (size_t i = 0; i < block->count; i++) {
+        if (may_start_plain_run(tally, block))
+            i += add_plain_run(tally, block->time_ns + i, block->power_w + i, block->count - i);
+        if (i == block->count)
+            break;
+
         int64_t time_ns = block->time_ns[i];
 
         if (time_ns < tally->newest_ns) {

@@ -3,8 +3,11 @@
 #include "base/file.h"
 #include "base/memory.h"
 #include "formats/log/account.h"
+#include "formats/log/fast.h"
 
 enum { READINGS_IN_A_BATCH = 2048, LONGEST_LABEL = 100 };
+/* Files are read side by side, and the fast reader takes a few MiB and threads for each. */
+enum { MOST_FAST_FILES = 8 };
 
 struct log {
     char *path;
@@ -13,11 +16,24 @@ struct log {
     struct jk_table table;
     bool keeps_input; /* it came from a pipe, and cannot be opened again */
     bool surveyed, started, ended, damaged;
+    struct jk_fast *fast;
+    bool fast_tried;
+    int64_t general_until; /* the offset up to which the fast reader has declined */
 };
+
+static void stop_fast(struct log *log)
+{
+    jk_fast_stop(log->fast);
+    log->fast = NULL;
+    log->fast_tried = false;
+    log->general_until = 0;
+}
 
 static void close_input(struct log *log)
 {
     struct jk_input *input = log->table.rows.lines.input;
+
+    stop_fast(log);
 
     jk_rows_free(&log->table.rows);
     if (log->keeps_input)
@@ -69,6 +85,11 @@ static int end(struct log *log, struct jk_error *err)
     return 0;
 }
 
+static bool is_fast_readers_turn(const struct log *log)
+{
+    return log->fast && jk_lines_offset(&log->table.rows.lines) >= log->general_until;
+}
+
 static int log_next(void *state, struct jk_trace *trace, struct jk_batch *batch,
                     struct jk_error *err)
 {
@@ -78,11 +99,25 @@ static int log_next(void *state, struct jk_trace *trace, struct jk_batch *batch,
     if (!log->started && start(log, trace, err) < 0)
         return -1;
     while (!log->ended && series->gather.count < READINGS_IN_A_BATCH + 8 * series->count) {
+        if (is_fast_readers_turn(log)) {
+            if (series->gather.count)
+                break;
+
+            int taken = jk_fast_next(log->fast, trace, batch, &log->general_until, err);
+
+            if (taken)
+                return taken;
+            continue;
+        }
+
         int more = jk_rows_next(&log->table.rows, err);
 
         if (more < 0 || (more ? jk_table_add_row(&log->table, trace, err) : end(log, err)) < 0)
             return -1;
     }
+    if (!log->ended && !log->fast_tried && trace->source_count <= MOST_FAST_FILES)
+        log->fast = jk_fast_start(&log->table);
+    log->fast_tried = true;
     jk_gather_take(&series->gather, series->devices, 0, batch);
     if (!batch->count)
         jk_gather_free(&series->gather);
@@ -93,6 +128,7 @@ static void log_rewind(void *state)
 {
     struct log *log = state;
 
+    stop_fast(log);
     jk_table_rewind(&log->table);
     log->started = log->ended = false;
 }
@@ -116,6 +152,7 @@ static void log_close(void *state)
 {
     struct log *log = state;
 
+    stop_fast(log);
     jk_input_close(log->table.rows.lines.input);
     jk_table_free(&log->table);
     free(log->path);

@@ -50,8 +50,8 @@ static int read_value(const struct jk_table *table, const struct jk_channel *cha
     return 0;
 }
 
-static int find_slot(struct jk_table *table, struct jk_trace *trace, size_t measure, size_t *slot,
-                     struct jk_error *err)
+int jk_table_find_slot(struct jk_table *table, struct jk_trace *trace, size_t measure, size_t *slot,
+                       struct jk_error *err)
 {
     const struct jk_layout *layout = &table->layout;
     struct jk_row_identity identity = { .model = field_at(&table->rows, layout->model_column),
@@ -86,7 +86,7 @@ static int add_measure(struct jk_table *table, struct jk_trace *trace, size_t in
 
     if ((only != JK_ENERGY && read_value(table, &measure->power, &power_w, err) < 0) ||
         (only != JK_POWER && read_value(table, &measure->energy, &energy_j, err) < 0) ||
-        find_slot(table, trace, index, &slot, err) < 0)
+        jk_table_find_slot(table, trace, index, &slot, err) < 0)
         return -1;
 
     /* A counter's row shares the time of the power row, and takes no turn on the clock. */
@@ -172,7 +172,7 @@ static int add_run(struct jk_table *table, struct jk_trace *trace, double *total
         table->series.counts.readings += isnan(totals[i + 1]) == 0;
         table->series.counts.missing += isnan(totals[i + 1]) != 0;
         /* An empty cell adds nothing; left out, the run before would last through this one. */
-        if (find_slot(table, trace, i, &slot, err) < 0 ||
+        if (jk_table_find_slot(table, trace, i, &slot, err) < 0 ||
             jk_gather_add(&table->series.gather, slot, table->runs_ns,
                           fmax(totals[i + 1], 0) / totals[0], NAN, err) < 0)
             return -1;

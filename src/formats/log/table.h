@@ -24,6 +24,9 @@ struct jk_table {
 
 /* Reads the row that `rows` holds. */
 int jk_table_add_row(struct jk_table *table, struct jk_trace *trace, struct jk_error *err);
+/* The series of a measure in the row that was last added. */
+int jk_table_find_slot(struct jk_table *table, struct jk_trace *trace, size_t measure, size_t *slot,
+                       struct jk_error *err);
 /* After the last row. */
 int jk_table_end(struct jk_table *table, struct jk_error *err);
 void jk_table_rewind(struct jk_table *table);

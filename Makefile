@@ -8,7 +8,7 @@ MAKEFLAGS += --no-print-directory
 cmake_build = cmake -S . -B $(1) --log-level=WARNING -DCMAKE_RULE_MESSAGES=OFF \
 	-DCMAKE_TARGET_MESSAGES=OFF $(2) >/dev/null && cmake --build $(1) -j $(JOBS)
 
-.PHONY: all demo test lint format portable check-gpu bench bench-overhead clean \
+.PHONY: all demo test lint format portable check-gpu bench bench-overhead bench-analyze clean \
 	checked-build sanitized-build test-packages
 
 all:
@@ -38,7 +38,11 @@ portable:
 check-gpu: all
 	JOULEKIT_READ_ONLY=1 build/joulekit-check-gpu --python $(PYTHON)
 
-bench: bench-overhead
+bench: bench-overhead bench-analyze
+
+bench-analyze: all build/bench-venv/installed
+	@scripts/install-packages.sh bench
+	build/bench-venv/bin/python bench/analyze.py build build/bench-data
 
 # Zeus brings amdsmi, which without ROCm stops WattAMeter from starting.
 bench-overhead: checked-build build/bench-venv/installed

@@ -1,5 +1,5 @@
 #!/bin/sh
-# Installs what the named groups (build, portable, test) need and this machine lacks.
+# Installs what the named groups (build, portable, test, bench) need and this machine lacks.
 # It tests for each thing itself, so a compiler or library from anywhere else will do.
 set -eu
 
@@ -36,8 +36,11 @@ for group in "$@"; do
         need has_command git git git git
         need has_module ensurepip python3-venv python3 python
         ;;
+    bench)
+        need has_command /usr/bin/time time time time
+        ;;
     *)
-        echo "$0: unknown group '$group'; give build, portable or test" >&2
+        echo "$0: unknown group '$group'; give build, portable, test or bench" >&2
         exit 2
         ;;
     esac

@@ -9,7 +9,7 @@ enum { POINTS_AT_ONCE = 256 };
 
 struct turn {
     int64_t time_ns;
-    struct jk_lane *lane;
+    const struct jk_knot *knot;
 };
 
 struct jk_merge {
@@ -53,19 +53,23 @@ struct jk_lane *jk_merge_add_lane(struct jk_merge *merge, struct jk_error *err)
 
     struct jk_lane *lane = jk_alloc(sizeof(*lane), err);
 
-    if (lane) {
-        lane->merge = merge;
-        lane->hold_ns = JK_LATEST;
-        merge->lanes[merge->lane_count++] = lane;
+    if (!lane || JK_RESERVE(lane->knots, lane->capacity, 2, err) < 0) {
+        free(lane);
+        return NULL;
     }
+    lane->merge = merge;
+    lane->hold_ns = JK_LATEST;
+    lane->knots[lane->count++] = (struct jk_knot){ JK_EARLIEST, NAN, 0, 0 };
+    merge->lanes[merge->lane_count++] = lane;
     return lane;
 }
 
+/* With one to spare, for the mark at their end. */
 static bool make_room(struct jk_lane *lane, size_t extra)
 {
     struct jk_error ignored;
 
-    if (JK_RESERVE(lane->knots, lane->capacity, lane->count + extra, &ignored) == 0)
+    if (JK_RESERVE(lane->knots, lane->capacity, lane->count + extra + 1, &ignored) == 0)
         return true;
     lane->merge->out_of_memory = true;
     return false;
@@ -88,9 +92,8 @@ void jk_lane_break(struct jk_lane *lane)
 
 static bool is_too_late(struct jk_lane *lane, int64_t time_ns)
 {
-    int64_t newest_ns = lane->has_open ? lane->open.time_ns
-                        : lane->count  ? lane->knots[lane->count - 1].time_ns + 1
-                                       : JK_EARLIEST;
+    int64_t newest_ns =
+        lane->has_open ? lane->open.time_ns : lane->knots[lane->count - 1].time_ns + 1;
     bool late = time_ns < JK_MAX(newest_ns, lane->merge->merged_ns + 1);
 
     lane->merge->missed_knots |= late;
@@ -133,8 +136,10 @@ void jk_lane_add_run(struct jk_lane *lane, const int64_t *time_ns, const double 
 
         open.slope = (next_w - open.power_w) / (double)(time_ns[i] - open.time_ns);
         *knot++ = open;
-        open = (struct jk_knot){ time_ns[i], next_w, 0, next_w };
+        open = (struct jk_knot){ time_ns[i], next_w, 0, NAN };
     }
+    /* The open knot may yet be followed by a gap, or by a reading at its own time. */
+    open.top_w = fmax(open.top_w, open.power_w);
     lane->count += count - 1;
     lane->open = open;
 }
@@ -156,69 +161,80 @@ static int compare_turns(const void *a, const void *b)
     return JK_COMPARE(((const struct turn *)a)->time_ns, ((const struct turn *)b)->time_ns);
 }
 
-static bool has_knot_before(const struct jk_lane *lane, int64_t horizon_ns)
+static double power_at(const struct jk_knot *knot, int64_t time_ns)
 {
-    return lane->next < lane->count && lane->knots[lane->next].time_ns < horizon_ns;
+    return isnan(knot->power_w) ? 0
+                                : knot->power_w + knot->slope * (double)(time_ns - knot->time_ns);
 }
 
 /* The queue is a sorted ring. Devices take turns, so a lane nearly always rejoins at the back. */
 static void sweep(struct jk_merge *merge, size_t mask, size_t back, int64_t horizon_ns)
 {
-    struct jk_point points[POINTS_AT_ONCE];
-    struct turn *queue = merge->queue;
+    struct jk_point points[POINTS_AT_ONCE], *point = points;
+    struct turn *restrict queue = merge->queue;
     int64_t now_ns = queue[0].time_ns;
     double total_w = 0, slope = 0;
-    size_t devices = 0, front = 0, count = 0;
+    size_t devices = 0, front = 0;
 
     /* Summed afresh each time, so that rounding errors never pile up. */
     for (size_t i = 0; i < merge->lane_count; i++) {
-        const struct jk_knot *passed = &merge->lanes[i]->passed;
+        const struct jk_knot *passed = merge->lanes[i]->knots;
 
-        total_w += passed->power_w + passed->slope * (double)(now_ns - passed->time_ns);
+        total_w += power_at(passed, now_ns);
         slope += passed->slope;
-        devices += merge->lanes[i]->active;
+        devices += isnan(passed->power_w) == 0;
     }
-    while (front != back) {
-        int64_t time_ns = queue[front & mask].time_ns;
 
-        total_w += slope * (double)(time_ns - now_ns);
-        now_ns = time_ns;
+    double before_w = total_w, top_w = total_w;
 
-        double before_w = total_w, top_w = total_w;
+    for (;;) {
+        const struct jk_knot *knot = queue[front++ & mask].knot;
+        int64_t next_ns = knot[1].time_ns;
 
-        do {
-            struct jk_lane *lane = queue[front++ & mask].lane;
-            struct jk_knot knot = lane->knots[lane->next++];
-            double arriving_w = lane->passed.power_w +
-                                lane->passed.slope * (double)(time_ns - lane->passed.time_ns);
-            bool active = !isnan(knot.power_w);
+        slope += knot->slope - knot[-1].slope;
+        if (__builtin_expect(!isnan(knot->top_w), 0)) {
+            double arriving_w = power_at(&knot[-1], now_ns);
 
-            if (!active)
-                knot.power_w = 0;
-            top_w += knot.top_w - arriving_w;
-            total_w += knot.power_w - arriving_w;
-            slope += knot.slope - lane->passed.slope;
-            devices = devices + active - lane->active;
-            lane->passed = knot;
-            lane->active = active;
-            if (has_knot_before(lane, horizon_ns)) {
-                int64_t next_ns = lane->knots[lane->next].time_ns;
-                size_t place = back++;
-
-                for (; place != front && queue[(place - 1) & mask].time_ns > next_ns; place--)
-                    queue[place & mask] = queue[(place - 1) & mask];
-                queue[place & mask] = (struct turn){ next_ns, lane };
-            }
-        } while (front != back && queue[front & mask].time_ns == time_ns);
-        if (!devices)
-            total_w = slope = 0;
-        points[count++] = (struct jk_point){ time_ns, before_w, total_w, top_w, devices };
-        if (count == POINTS_AT_ONCE || front == back) {
-            merge->sink(merge->context, points, count);
-            count = 0;
+            top_w += knot->top_w - arriving_w;
+            total_w += power_at(knot, now_ns) - arriving_w;
+            devices = devices + (isnan(knot->power_w) == 0) - (isnan(knot[-1].power_w) == 0);
+            if (!devices)
+                total_w = slope = 0;
         }
+        if (next_ns < horizon_ns) {
+            size_t place = back++;
+
+            for (; __builtin_expect(queue[(place - 1) & mask].time_ns > next_ns, 0); place--)
+                queue[place & mask] = queue[(place - 1) & mask];
+            queue[place & mask] = (struct turn){ next_ns, knot + 1 };
+        }
+        if (front == back)
+            break;
+        next_ns = queue[front & mask].time_ns;
+        if (next_ns == now_ns)
+            continue;
+        *point++ = (struct jk_point){ now_ns, before_w, total_w, top_w, devices };
+        if (point == points + POINTS_AT_ONCE) {
+            merge->sink(merge->context, points, POINTS_AT_ONCE);
+            point = points;
+        }
+        before_w = top_w = total_w += slope * (double)(next_ns - now_ns);
+        now_ns = next_ns;
     }
+    *point++ = (struct jk_point){ now_ns, before_w, total_w, top_w, devices };
+    merge->sink(merge->context, points, (size_t)(point - points));
     merge->merged_ns = now_ns;
+}
+
+static void drop_merged_knots(struct jk_lane *lane, int64_t horizon_ns)
+{
+    size_t passed = lane->count - 1;
+
+    while (passed && lane->knots[passed].time_ns >= horizon_ns)
+        passed--;
+    lane->count -= passed;
+    if (passed)
+        memmove(lane->knots, lane->knots + passed, lane->count * sizeof(*lane->knots));
 }
 
 int jk_merge_run(struct jk_merge *merge, int64_t frontier_ns, struct jk_error *err)
@@ -226,7 +242,8 @@ int jk_merge_run(struct jk_merge *merge, int64_t frontier_ns, struct jk_error *e
     int64_t horizon_ns = frontier_ns;
     size_t ring_size = 1, queued = 0;
 
-    while (ring_size < merge->lane_count)
+    /* The turn just taken stays in the ring, where it stops the search for a place. */
+    while (ring_size <= merge->lane_count)
         ring_size *= 2;
     if (merge->out_of_memory)
         return jk_fail_memory(err);
@@ -239,22 +256,19 @@ int jk_merge_run(struct jk_merge *merge, int64_t frontier_ns, struct jk_error *e
         if (lane->has_open)
             horizon_ns = JK_MIN(horizon_ns, lane->open.time_ns);
     }
-    for (size_t i = 0; i < merge->lane_count; i++)
-        if (has_knot_before(merge->lanes[i], horizon_ns))
-            merge->queue[queued++] =
-                (struct turn){ merge->lanes[i]->knots[0].time_ns, merge->lanes[i] };
+    for (size_t i = 0; i < merge->lane_count; i++) {
+        struct jk_knot *knots = merge->lanes[i]->knots;
+
+        knots[merge->lanes[i]->count].time_ns = JK_FOREVER;
+        if (knots[1].time_ns < horizon_ns)
+            merge->queue[queued++] = (struct turn){ knots[1].time_ns, &knots[1] };
+    }
     if (!queued)
         return 0;
     qsort(merge->queue, queued, sizeof(*merge->queue), compare_turns);
     sweep(merge, ring_size - 1, queued, horizon_ns);
-    for (size_t i = 0; i < merge->lane_count; i++) {
-        struct jk_lane *lane = merge->lanes[i];
-
-        lane->count -= lane->next;
-        if (lane->next)
-            memmove(lane->knots, lane->knots + lane->next, lane->count * sizeof(*lane->knots));
-        lane->next = 0;
-    }
+    for (size_t i = 0; i < merge->lane_count; i++)
+        drop_merged_knots(merge->lanes[i], horizon_ns);
     return 0;
 }
 
@@ -263,7 +277,7 @@ size_t jk_merge_backlog(const struct jk_merge *merge)
     size_t backlog = 0;
 
     for (size_t i = 0; i < merge->lane_count; i++)
-        backlog += merge->lanes[i]->count;
+        backlog += merge->lanes[i]->count - 1;
     return backlog;
 }
 

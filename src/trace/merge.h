@@ -26,7 +26,7 @@ struct jk_knot {
     int64_t time_ns;
     double power_w; /* NaN when no readings follow */
     double slope;   /* watts a nanosecond */
-    double top_w;
+    double top_w;   /* NaN where the curve runs on unbroken, and only its slope changes */
 };
 
 /* One device's curve. */
@@ -35,12 +35,10 @@ struct jk_lane {
     /* The earliest time at which the device may still add a knot. The merge waits for it. */
     int64_t hold_ns;
 
-    struct jk_knot *knots;
-    size_t next, count, capacity;
+    struct jk_knot *knots; /* the first is the last one that was merged */
+    size_t count, capacity;
     struct jk_knot open; /* the newest knot, whose slope is not known yet */
     bool has_open;
-    struct jk_knot passed; /* the last knot that was merged, with 0 for NaN */
-    bool active;
 };
 
 struct jk_merge *jk_merge_new(jk_point_sink *sink, void *context, struct jk_error *err);

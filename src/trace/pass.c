@@ -14,13 +14,14 @@ static void add_points(void *context, const struct jk_point *points, size_t coun
 {
     struct jk_pass *pass = context;
     const struct jk_point *previous = &pass->previous;
+    double peak_w = pass->peak_w;
     int64_t idle_ns = 0;
 
     for (const struct jk_point *point = points; point < points + count; previous = point++) {
-        if (!previous->devices)
+        if (__builtin_expect(!previous->devices, 0))
             idle_ns += point->time_ns - previous->time_ns;
-        if (point->top_w > pass->peak_w) {
-            pass->peak_w = point->top_w;
+        if (__builtin_expect(point->top_w > peak_w, 0)) {
+            pass->peak_w = peak_w = point->top_w;
             pass->peak_ns = point->time_ns;
         }
     }

@@ -269,8 +269,7 @@ static void update_hold(struct jk_tally *tally)
 static size_t add_plain_run(struct jk_tally *tally, const int64_t *time_ns, const double *power_w,
                             size_t most)
 {
-    const uint64_t max_step_ns = (uint64_t)tally->plan.max_step_ns;
-    const int64_t to_ns = tally->to_ns;
+
     int64_t previous_ns = tally->previous_ns, longest_ns = tally->longest_bridged_ns;
     double previous_w = tally->previous_w, twice_area = 0, peak_w = -INFINITY;
 
@@ -279,17 +278,24 @@ static size_t add_plain_run(struct jk_tally *tally, const int64_t *time_ns, cons
     for (; count < most; count++) {
         int64_t step_ns = time_ns[count] - previous_ns;
 
-        if ((uint64_t)step_ns - 1 >= max_step_ns || time_ns[count] > to_ns || isnan(power_w[count]))
-            break;
-        jk_steps_add(&tally->steps, step_ns);
-        longest_ns = JK_MAX(longest_ns, step_ns);
+        /* One test finds a step that is the longest so far, too long, or not forward. */
+        if (__builtin_expect((uint64_t)step_ns - 1 >= (uint64_t)longest_ns, 0)) {
+            if (step_ns <= 0 || step_ns > tally->plan.max_step_ns || isnan(power_w[count]))
+                break;
+            longest_ns = step_ns;
+        }
+        if (__builtin_expect(!(power_w[count] <= peak_w), 0)) {
+            if (isnan(power_w[count]))
+                break;
+            peak_w = power_w[count];
+        }
         twice_area += (previous_w + power_w[count]) * (double)step_ns;
         previous_ns = time_ns[count];
         previous_w = power_w[count];
-        peak_w = JK_MAX(peak_w, previous_w);
     }
     if (!count)
         return 0;
+    jk_steps_add_run(&tally->steps, tally->previous_ns, time_ns, count);
 
     if (tally->lane)
         jk_lane_add_run(tally->lane, time_ns, power_w, count, tally->share);
@@ -307,17 +313,20 @@ static size_t add_plain_run(struct jk_tally *tally, const int64_t *time_ns, cons
     return count;
 }
 
-static bool may_start_plain_run(const struct jk_tally *tally, const struct jk_block *block)
+static bool may_start_plain_run(const struct jk_tally *tally, const struct jk_block *block,
+                                int64_t latest_ns)
 {
-    return block->power_w && !block->counter_j && tally->started && !tally->means &&
-           !tally->plan.counter_only && tally->previous_ns == tally->newest_ns &&
+    return latest_ns <= tally->to_ns && block->power_w && !block->counter_j && tally->started &&
+           !tally->means && !tally->plan.counter_only && tally->previous_ns == tally->newest_ns &&
            tally->previous_ns >= tally->from_ns;
 }
 
 void jk_tally_add(struct jk_tally *tally, const struct jk_block *block)
 {
+    /* The last is the latest, or else the block is out of order and the pass is repeated. */
+    int64_t latest_ns = block->count ? block->time_ns[block->count - 1] : 0;
     for (size_t i = 0; i < block->count; i++) {
-        if (may_start_plain_run(tally, block))
+        if (may_start_plain_run(tally, block, latest_ns))
             i += add_plain_run(tally, block->time_ns + i, block->power_w + i, block->count - i);
         if (i == block->count)
             break;

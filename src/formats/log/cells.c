@@ -23,9 +23,7 @@ bool jk_learn_time(struct jk_time_form *form, const struct jk_layout *layout, st
 
     if (!jk_time_read(layout, jk_span_trim(cell), jk_span_of(""), time_ns))
         return false;
-    /* Unless the hour comes just before, what looks like seconds may be minutes. */
-    if (layout->timing.kind == JK_TIME_AS_STAMP && cell.length > JK_MINUTE_LENGTH &&
-        memchr(at, ':', cell.length) == at + JK_MINUTE_LENGTH - 3 &&
+    if (layout->timing.kind == JK_TIME_AS_STAMP && jk_starts_with_minute(cell) &&
         (seconds_end = jk_read_seconds(at + JK_MINUTE_LENGTH, &seconds_ns)))
         *form = (struct jk_time_form){ { jk_load_word(at), jk_load_word(at + 8) },
                                        *time_ns - seconds_ns,

@@ -48,6 +48,13 @@ static inline const char *jk_read_seconds(const char *at, int64_t *time_ns)
     return at + 4 + places;
 }
 
+/* Unless the hour comes just before, what looks like seconds may be minutes. */
+static inline bool jk_starts_with_minute(struct jk_span cell)
+{
+    return cell.length > JK_MINUTE_LENGTH &&
+           memchr(cell.start, ':', cell.length) == cell.start + JK_MINUTE_LENGTH - 3;
+}
+
 bool jk_learn_time(struct jk_time_form *form, const struct jk_layout *layout, struct jk_span cell,
                    int64_t *time_ns);
 

@@ -3,17 +3,18 @@
 #include "base/file.h"
 #include "base/memory.h"
 #include "formats/log/cells.h"
+#include "formats/log/shapes.h"
 
 #define ALWAYS_INLINE static inline __attribute__((always_inline))
 
 enum { MOST_MEASURES = 256, MOST_SERIES = 1024 };
-/* A longer step may be a change of the clock. */
-static const int64_t longest_step_ns = JK_HOUR / 4;
 
 struct parser {
     struct jk_chunk *chunk;
     const struct jk_chunk_plan *plan;
-    const char *text;
+    uint32_t *places;
+    const char *text; /* what the places count from */
+    size_t device;    /* of the latest row */
     int key_columns[JK_KEY_COUNT];
     size_t key_count;
     struct jk_span phase;
@@ -45,7 +46,9 @@ bool jk_chunks_suit(const struct jk_layout *layout, const struct jk_rows *rows)
 /* A key of up to seven bytes and its length as one number; all longer ones give 0. */
 ALWAYS_INLINE uint64_t short_key_of(struct jk_span key)
 {
-    return key.length < 8 ? (jk_load_word(key.start) << 8 | 1) << (56 - 8 * key.length) : 0;
+    return key.length < 8
+               ? jk_first_bytes(jk_load_word(key.start), key.length) | UINT64_C(1) << 8 * key.length
+               : 0;
 }
 
 static bool has_keys(const struct parser *parser, const struct jk_chunk_device *device,
@@ -58,16 +61,16 @@ static bool has_keys(const struct parser *parser, const struct jk_chunk_device *
 }
 
 /* Returns device_count for a device that is new. */
-static size_t search_device(const struct parser *parser, const uint32_t *row, size_t row_number,
-                            size_t guess)
+static size_t search_device(const struct parser *parser, const uint32_t *row, size_t row_number)
 {
     const struct jk_chunk *chunk = parser->chunk;
+    const struct jk_chunk_device *guess = chunk->devices[parser->device].successor;
     size_t found = 0;
 
     if (!parser->key_count)
         return row_number % parser->plan->layout->devices_in_turn;
-    if (guess < chunk->device_count && has_keys(parser, &chunk->devices[guess], row))
-        return guess;
+    if (guess && has_keys(parser, guess, row))
+        return (size_t)(guess - chunk->devices);
     while (found < chunk->device_count && !has_keys(parser, &chunk->devices[found], row))
         found++;
     return found;
@@ -108,8 +111,9 @@ static bool add_device(struct parser *parser, const uint32_t *row, size_t row_nu
                                         .latest_ns = time_ns };
     for (size_t i = 0; i < parser->key_count; i++)
         device->keys[i] = field_of(parser->text, row, parser->key_columns[i]);
-    if (parser->key_count == 1)
-        device->short_key = short_key_of(device->keys[0]);
+    if (parser->key_count <= 1)
+        device->short_key =
+            short_key_of(parser->key_count ? device->keys[0] : (struct jk_span){ line.start, 0 });
     for (size_t i = first; i < end; i++)
         chunk->series[i].columns.count = chunk->series[i].missing = chunk->series[i].zeros = 0;
     jk_text_add_span(&chunk->first_rows, line);
@@ -165,75 +169,124 @@ ALWAYS_INLINE bool add_reading(struct parser *parser, const struct jk_layout *la
 }
 
 /* `plain` compiles a second copy, for one power column and nothing else to look at. */
-ALWAYS_INLINE bool parse_rows(struct parser *parser, const uint32_t *row, bool plain)
+ALWAYS_INLINE bool parse_row(struct parser *parser, const uint32_t *row, bool plain)
 {
     const struct jk_layout *layout = parser->plan->layout;
-    const size_t width = layout->column_count, measures = plain ? 1 : layout->measure_count;
-    const int time_column = layout->timing.column, key_column = parser->key_columns[0];
-    const bool one_key = parser->key_count == 1;
+    const size_t measures = plain ? 1 : layout->measure_count;
     const char *text = parser->text;
     struct jk_chunk *chunk = parser->chunk;
-    struct jk_chunk_device *device = chunk->devices;
+    struct jk_chunk_device *previous = &chunk->devices[parser->device],
+                           *device = previous->successor;
+    struct jk_span time = field_of(text, row, layout->timing.column);
+    uint64_t key =
+        parser->key_count == 1 ? short_key_of(field_of(text, row, parser->key_columns[0])) : 0;
+    size_t number = chunk->rows++;
+    int64_t time_ns;
 
-    device->successor = device->short_key = 0;
-    for (size_t number = 0, rows = chunk->rows; number < rows; number++, row += width) {
-        struct jk_span time = field_of(text, row, time_column);
-        size_t index = device->successor;
-        uint64_t key = one_key ? short_key_of(field_of(text, row, key_column)) : 0;
-        int64_t time_ns;
-
-        if (text[row[width]] != '\n' ||
-            !jk_quick_time(&parser->time_form, layout, time.start, time.start + time.length,
-                           &time_ns) ||
-            (!plain && layout->phase_column >= 0 &&
-             !jk_span_same(parser->phase, field_of(text, row, layout->phase_column))))
+    if (text[row[layout->column_count]] != '\n' ||
+        !jk_quick_time(&parser->time_form, layout, time.start, time.start + time.length, &time_ns))
+        return false;
+    if (!plain && layout->phase_column >= 0) {
+        if (!number)
+            parser->phase = field_of(text, row, layout->phase_column);
+        if (!jk_span_same(parser->phase, field_of(text, row, layout->phase_column)))
             return false;
-        if (!key || key != chunk->devices[index].short_key) {
-            index = search_device(parser, row, number, index);
-
-            bool is_new = index == chunk->device_count;
-
-            if (is_new && !add_device(parser, row, number, time_ns))
-                return false;
-            device->successor = index;
-            device = &chunk->devices[index];
-            if (is_new)
-                continue;
-        }
-        device = &chunk->devices[index];
-        if ((uint64_t)(time_ns - device->latest_ns) >= (uint64_t)longest_step_ns)
-            return false;
-        device->latest_ns = time_ns;
-        for (size_t i = 0; i < measures; i++)
-            if (!add_reading(parser, layout, row, i, &chunk->series[index * measures + i], time_ns,
-                             plain))
-                return false;
     }
+    if (!key || !device || key != device->short_key) {
+        parser->device = search_device(parser, row, number);
+        device = &chunk->devices[parser->device];
+        previous->successor = device;
+        if (parser->device == chunk->device_count)
+            return add_device(parser, row, number, time_ns);
+    }
+    parser->device = (size_t)(device - chunk->devices);
+    if ((uint64_t)(time_ns - device->latest_ns) >= JK_CHUNK_LONGEST_STEP_NS)
+        return false;
+    device->latest_ns = time_ns;
+    for (size_t i = 0; i < measures; i++)
+        if (!add_reading(parser, layout, row, i, &chunk->series[parser->device * measures + i],
+                         time_ns, plain))
+            return false;
     return true;
 }
 
-static bool parse_text(struct jk_chunk *chunk, const struct jk_chunk_plan *plan, const char *text,
-                       const uint32_t *places)
+static bool is_plain(const struct jk_layout *layout)
+{
+    return layout->measure_count == 1 && layout->measures[0].energy.column < 0 &&
+           layout->phase_column < 0;
+}
+
+/* The whole lines from `start` to `end`. */
+static bool parse_lines(struct parser *parser, const char *start, const char *end)
+{
+    const struct jk_chunk_plan *plan = parser->plan;
+    const size_t width = plan->layout->column_count;
+    struct jk_separators found = { .places = parser->places };
+    bool plain = is_plain(plan->layout);
+
+    parser->text = start - 1;
+    plan->find_separators(parser->text, (size_t)(end - parser->text), plan->delimiter, &found);
+    if (found.unusual || found.count != 1 + (found.lines - 1) * width)
+        return false;
+    for (const uint32_t *row = found.places; row + 1 < found.places + found.count; row += width)
+        if (!(plain ? parse_row(parser, row, true) : parse_row(parser, row, false)))
+            return false;
+    return true;
+}
+
+static void teach_shape(const struct parser *parser, struct jk_shapes *shapes, struct jk_span line)
+{
+    const struct jk_layout *layout = parser->plan->layout;
+    struct jk_lesson lesson = {
+        .line = line,
+        .time = field_of(parser->text, parser->places, layout->timing.column),
+        .key = parser->key_count ? field_of(parser->text, parser->places, parser->key_columns[0])
+                                 : (struct jk_span){ line.start, 0 },
+        .power = field_of(parser->text, parser->places, layout->measures[0].power.column),
+        .time_ns = parser->chunk->devices[parser->device].latest_ns,
+    };
+
+    jk_shapes_learn(shapes, layout, &lesson);
+}
+
+/* Goes by shapes for as long as few rows need teaching. Returns where it stopped, or NULL. */
+static const char *parse_by_shapes(struct parser *parser, struct jk_shapes *shapes, const char *at,
+                                   const char *end)
+{
+    enum { FREE_LESSONS = 128, ROWS_FOR_A_LESSON = 16 };
+    struct jk_chunk *chunk = parser->chunk;
+
+    for (size_t lessons = 0; at < end && lessons < FREE_LESSONS + chunk->rows / ROWS_FOR_A_LESSON;
+         lessons++) {
+        const char *next = (const char *)memchr(at, '\n', (size_t)(end - at)) + 1;
+
+        if (!parse_lines(parser, at, next))
+            return NULL;
+        teach_shape(parser, shapes, jk_span_between(at, next));
+        at = jk_shapes_read(shapes, next, end, parser->plan, chunk, &parser->device);
+    }
+    return at;
+}
+
+static bool parse_text(struct jk_chunk *chunk, const struct jk_chunk_plan *plan, const char *start,
+                       const char *end, struct jk_chunk_scratch *scratch)
 {
     const struct jk_layout *layout = plan->layout;
-    struct parser parser;
+    struct parser parser = {
+        .chunk = chunk, .plan = plan, .places = scratch->places, .time_form.ending = JK_NO_ENDING
+    };
 
-    parser.chunk = chunk;
-    parser.plan = plan;
-    parser.text = text;
-    parser.key_count = 0;
-    parser.key_columns[0] = 0;
-    parser.time_form = (struct jk_time_form){ .ending = JK_NO_ENDING };
-    parser.phase = field_of(text, places, JK_MAX(layout->phase_column, 0));
+    chunk->rows = chunk->device_count = 0;
+    chunk->devices[0].successor = NULL;
+    jk_text_clear(&chunk->first_rows);
     for (size_t i = 0; i < JK_KEY_COUNT; i++)
         if (layout->keys[i] >= 0)
             parser.key_columns[parser.key_count++] = layout->keys[i];
     for (size_t i = 0; i < layout->measure_count; i++)
         parser.endings[i][0] = parser.endings[i][1] = JK_NO_ENDING;
-    if (layout->measure_count == 1 && layout->measures[0].energy.column < 0 &&
-        layout->phase_column < 0)
-        return parse_rows(&parser, places, true);
-    return parse_rows(&parser, places, false);
+    if (plan->by_shapes && is_plain(layout) && parser.key_count <= 1)
+        start = parse_by_shapes(&parser, &scratch->shapes, start, end);
+    return start && parse_lines(&parser, start, end);
 }
 
 static bool has_all_columns(const struct jk_layout *layout)
@@ -249,7 +302,7 @@ void jk_chunk_parse(struct jk_chunk *chunk, const struct jk_chunk_plan *plan, in
                     struct jk_chunk_scratch *scratch)
 {
     enum { USUAL_OVERHANG = 1024 };
-    char *text = scratch->text, *owned_end = text + JK_CHUNK_BYTES;
+    char *text = scratch->text + JK_LONGEST_SHAPE, *owned_end = text + JK_CHUNK_BYTES;
     int64_t length = jk_read_at(plan->fd, text, JK_CHUNK_BYTES + USUAL_OVERHANG, offset - 1);
 
     chunk->regular = false;
@@ -262,19 +315,12 @@ void jk_chunk_parse(struct jk_chunk *chunk, const struct jk_chunk_plan *plan, in
     /* From the line feed before its first line, to the one after its last. */
     const char *first = memchr(text, '\n', JK_CHUNK_BYTES);
     const char *last = memchr(owned_end, '\n', (size_t)length - JK_CHUNK_BYTES);
-    struct jk_separators found = { .places = scratch->places };
 
     if (!first || !last)
         return;
-    plan->find_separators(first, (size_t)(last - first) + 1, plan->delimiter, &found);
     chunk->start = offset + (first - text);
     chunk->end = offset + (last - text);
-    chunk->rows = found.lines - 1;
-    chunk->device_count = 0;
-    jk_text_clear(&chunk->first_rows);
-    chunk->regular = !found.unusual &&
-                     found.count == 1 + chunk->rows * plan->layout->column_count &&
-                     parse_text(chunk, plan, first, found.places);
+    chunk->regular = parse_text(chunk, plan, first + 1, last + 1, scratch);
 }
 
 void jk_chunk_free(struct jk_chunk *chunk)

@@ -13,12 +13,16 @@ enum {
     JK_CHUNK_DEVICES = 256,
 };
 
+/* A longer step may be a change of the clock. */
+#define JK_CHUNK_LONGEST_STEP_NS ((uint64_t)JK_HOUR / 4)
+
 /* What every chunk of a file is parsed by. */
 struct jk_chunk_plan {
     const struct jk_layout *layout;
     char delimiter;
     const double *ceilings_w; /* by measure */
     jk_separator_finder *find_separators;
+    bool by_shapes;
     int fd;
 };
 
@@ -34,7 +38,8 @@ struct jk_chunk_device {
     /* Only while parsing. */
     struct jk_span keys[JK_KEY_COUNT];
     uint64_t short_key;
-    size_t successor;
+    struct jk_chunk_device *successor; /* whose row came next the last time; or NULL */
+    struct jk_columns *columns;        /* of its first measure */
 };
 
 /* Starts zeroed, and can be used again. */
@@ -49,9 +54,34 @@ struct jk_chunk {
     size_t series_capacity;
 };
 
-/* A thread's working memory. */
+enum { JK_LONGEST_SHAPE = 128, JK_SHAPE_SLOT_BITS = 12 };
+
+/* See shapes.h. A row fits when each byte exceeds `least` by at most `range`. */
+struct jk_row_shape {
+    uint8_t least[JK_LONGEST_SHAPE], range[JK_LONGEST_SHAPE];
+    uint8_t time_shuffle[16], power_shuffle[16];
+    ptrdiff_t time_at, power_at, key_at;
+    size_t length;
+    int64_t base_ns, tick_ns;
+    uint32_t tick_limit;
+    double divisor;
+    uint64_t key_mask, key_end;
+    uint64_t digit_bits[2];
+};
+
+/* Starts zeroed; known[0] stays so, and its tick_limit stops any row that fits it. */
+struct jk_shapes {
+    struct jk_row_shape known[256];
+    size_t count;
+    uint8_t slots[1 << JK_SHAPE_SLOT_BITS];
+    uint64_t salt;
+    bool has_long_rows;
+};
+
+/* A thread's working memory. Starts zeroed. Vectors are loaded from a little outside the text. */
 struct jk_chunk_scratch {
-    char text[1 + JK_CHUNK_BYTES + JK_CHUNK_OVERHANG + JK_SEPARATOR_SLACK];
+    struct jk_shapes shapes;
+    char text[JK_LONGEST_SHAPE + JK_CHUNK_BYTES + JK_CHUNK_OVERHANG + JK_LONGEST_SHAPE];
     uint32_t places[1 + JK_CHUNK_BYTES + JK_CHUNK_OVERHANG + JK_SEPARATOR_SLACK];
 };
 

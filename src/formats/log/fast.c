@@ -2,7 +2,7 @@
 
 #include "base/memory.h"
 #include "base/pipeline.h"
-#include "formats/log/chunk.h"
+#include "formats/log/shapes.h"
 
 enum { FEWEST_CHUNKS = 4, CHUNKS_AHEAD = 8 };
 
@@ -44,6 +44,7 @@ struct jk_fast *jk_fast_start(struct jk_table *table)
 {
     const struct jk_lines *lines = &table->rows.lines;
     const char *choice = getenv("JOULEKIT_PARSER");
+    bool portable = choice && !strcmp(choice, "portable");
     struct jk_error ignored;
     int64_t size;
     int fd = jk_input_plain_file(lines->input, &size);
@@ -60,11 +61,13 @@ struct jk_fast *jk_fast_start(struct jk_table *table)
         return NULL;
     fast->table = table;
     fast->ceilings_w = lowest_ceilings(table, &ignored);
-    fast->plan =
-        (struct jk_chunk_plan){ &table->layout, table->rows.delimiter, fast->ceilings_w,
-                                choice && !strcmp(choice, "portable") ? jk_find_separators_portably
-                                                                      : jk_best_separator_finder(),
-                                fd };
+    fast->plan = (struct jk_chunk_plan){ .layout = &table->layout,
+                                         .delimiter = table->rows.delimiter,
+                                         .ceilings_w = fast->ceilings_w,
+                                         .find_separators = portable ? jk_find_separators_portably
+                                                                     : jk_best_separator_finder(),
+                                         .by_shapes = !portable && jk_shapes_available(),
+                                         .fd = fd };
     fast->first_offset = jk_lines_offset(lines);
     fast->chunk_count = (size_t)chunks;
     if (!fast->ceilings_w ||

@@ -19,6 +19,8 @@ add_compile_definitions(_GNU_SOURCE _FILE_OFFSET_BITS=64 JK_VERSION="${PROJECT_V
 add_compile_options(-ffp-contract=off -fno-math-errno
   -Wall -Wextra -Wshadow -Wconversion -Wformat=2 -Wno-format-nonliteral -Wstrict-prototypes
   -Wmissing-prototypes -Wvla $<$<BOOL:${JK_WERROR}>:-Werror>)
+# Binding at start-up hardens the program, and spares forked helpers from paging in symbol tables.
+add_link_options(-Wl,-z,relro,-z,now)
 if(JK_SANITIZE)
   add_compile_options(-fsanitize=${JK_SANITIZE} -fno-sanitize-recover=all -fno-omit-frame-pointer)
   add_link_options(-fsanitize=${JK_SANITIZE})

@@ -34,6 +34,8 @@ list(REMOVE_ITEM library_sources ${command_sources})
 add_library(joulekit_core STATIC ${library_sources})
 target_include_directories(joulekit_core PUBLIC src)
 target_link_libraries(joulekit_core PUBLIC joulekit_dependencies)
+jk_embed(joulekit_core jk_page_css src/report/page.css)
+jk_embed(joulekit_core jk_page_js src/report/page.js)
 
 add_executable(joulekit ${command_sources})
 target_link_libraries(joulekit PRIVATE joulekit_core)

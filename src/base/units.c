@@ -71,6 +71,28 @@ int jk_parse_duration(const char *text, int64_t *length_ns, struct jk_error *err
     return 0;
 }
 
+int jk_parse_power(const char *text, double *power_w, struct jk_error *err)
+{
+    /* Letter case matters, and "mw" is left out because it could be either. */
+    static const struct {
+        const char *name;
+        double size_w;
+    } units[] = { { "", 1 },     { "W", 1 },    { "w", 1 },    { "mW", 1e-3 }, { "kW", 1e3 },
+                  { "kw", 1e3 }, { "KW", 1e3 }, { "MW", 1e6 }, { "GW", 1e9 } };
+    struct jk_span rest = jk_span_trim(jk_span_of(text));
+    struct jk_decimal number;
+    size_t used = jk_decimal_scan(rest, '.', &number);
+
+    for (size_t i = 0; used && i < JK_COUNT(units); i++) {
+        *power_w = jk_decimal_value(number) * units[i].size_w;
+        if (jk_span_same(jk_span_trim(jk_span_after(rest, used)), jk_span_of(units[i].name)) &&
+            isnormal(*power_w) && *power_w > 0)
+            return 0;
+    }
+    return jk_fail(err, JK_BAD_INPUT,
+                   "'%s' is not a power above 0; write it like 700W, 10.2kW or 20MW", text);
+}
+
 static int decimals_for_four_digits(double value)
 {
     double size = fabs(jk_round_digits(value, 4));

@@ -8,6 +8,8 @@
 int jk_parse_duration(const char *text, int64_t *length_ns, struct jk_error *err);
 /* Nanoseconds in a unit of time such as "ms" or "hours"; 0 for any other word. */
 int64_t jk_time_unit_ns(struct jk_span unit);
+/* "700W", "10.2 kW" or "20MW", above 0. A bare number is watts. */
+int jk_parse_power(const char *text, double *power_w, struct jk_error *err);
 
 /* Returned by value, to be used within one expression: jk_show_power(x).text */
 struct jk_shown {

@@ -2,21 +2,41 @@
 #include <math.h>
 #include <unistd.h>
 
+#include "base/units.h"
 #include "cli/console.h"
-#include "cli/reading.h"
+#include "cli/inquiry.h"
+#include "report/cost.h"
 #include "report/energy.h"
 #include "report/figures.h"
-#include "trace/analysis.h"
+#include "report/statement.h"
+#include "study/project.h"
 
 struct settings {
     struct reading reading;
-    bool json;
+    struct inquiry inquiry;
+    struct jk_rates rates;
+    const char *rated, *html;
+    bool json, sum, statement;
 };
 
 #define AT(member) offsetof(struct settings, member)
 
 static const struct option options[] = {
     { "json", NULL, OPTION_FLAG, AT(json), "print JSON" },
+    { "html", "FILE", OPTION_TEXT, AT(html), "also write a report with charts, as one page" },
+    { "export", "FILE", OPTION_TEXT, AT(inquiry.export_path),
+      "also write the total power as CSV; with - it takes the summary's place" },
+    { "resample", "TIME", OPTION_DURATION, AT(inquiry.resample_ns),
+      "export means over intervals of this length" },
+    { "rated", "POWER", OPTION_TEXT, AT(rated), "compare the total with a rating, such as 10.2kW" },
+    { "price", "AMOUNT", OPTION_NUMBER, AT(rates.price_per_kwh), "of a kWh, in any currency" },
+    { "carbon", "GRAMS", OPTION_NUMBER, AT(rates.carbon_g_per_kwh), "of CO2e for each kWh" },
+    { "sum", NULL, OPTION_FLAG, AT(sum),
+      "add up separate runs: each path, or each record in a folder" },
+    { "statement", NULL, OPTION_FLAG, AT(statement),
+      "print a methods paragraph and a table for a paper, in LaTeX" },
+    { "gpus", "N", OPTION_NUMBER, AT(inquiry.gpus),
+      "how many GPUs a run used, for the GPU-hours of a log that does not show each one" },
     READING_OPTIONS(struct settings),
     { 0 },
 };
@@ -34,77 +54,219 @@ static const struct jk_field input_fields[] = {
     { 0 },
 };
 
-static const struct jk_part view[] = {
-    { .kind = JK_PART_ANSWER, .key = "answer" },
-    { .kind = JK_PART_TABLE, .key = "devices", .fields = jk_device_fields },
-    { .kind = JK_PART_FACTS, .fields = jk_total_fields },
-    { .kind = JK_PART_TABLE, .key = "phases", .fields = jk_phase_fields },
-    { .kind = JK_PART_FACTS, .fields = jk_shape_fields },
-    { .kind = JK_PART_TABLE, .key = "windows", .fields = jk_window_fields },
-    { .kind = JK_PART_TABLE, .key = "inputs", .fields = input_fields, .title = "How it was read" },
-    { .kind = JK_PART_NOTES, .key = "notes", .title = "note" },
-    { .kind = JK_PART_NOTES, .key = "warnings", .title = "warning" },
+static const struct jk_field latex_fields[] = { { .key = "latex" }, { 0 } };
+
+// clang-format off
+static const struct jk_part run_view[] = {
+    { JK_PART_ANSWER,   NULL,               "answer",         NULL },
+    { JK_PART_TIMELINE, "Power",            "timeline",       NULL },
+    { JK_PART_TABLE,    "Devices",          "devices",        jk_device_fields },
+    { JK_PART_FACTS,    NULL,               NULL,             jk_total_fields },
+    { JK_PART_FACTS,    "Cost",             NULL,             jk_cost_fields },
+    { JK_PART_TABLE,    "Phases",           "phases",         jk_phase_fields },
+    { JK_PART_FACTS,    "Shape",            NULL,             jk_shape_fields },
+    { JK_PART_TABLE,    "Peaks and ramps",  "windows",        jk_window_fields },
+    { JK_PART_CURVE,    "Duration curve",   "duration_curve", jk_duration_curve_fields },
+    { JK_PART_CURVE,    "Spectrum",         "spectrum",       jk_spectrum_fields },
+    { JK_PART_TABLE,    "How it was read",  "inputs",         input_fields },
+    { JK_PART_VERBATIM, "Statement",        "statement",      latex_fields },
+    { JK_PART_NOTES,    "note",             "notes",          NULL },
+    { JK_PART_NOTES,    "warning",          "warnings",       NULL },
     { 0 },
 };
 
-static json_t *analyze(struct settings *settings, const struct words *paths, struct jk_error *err)
+static const struct jk_part sum_view[] = {
+    { JK_PART_ANSWER,   NULL,               "answer",         NULL },
+    { JK_PART_TABLE,    "Runs",             "runs",           jk_run_fields },
+    { JK_PART_FACTS,    NULL,               NULL,             jk_project_fields },
+    { JK_PART_FACTS,    "Cost",             NULL,             jk_cost_fields },
+    { JK_PART_VERBATIM, "Statement",        "statement",      latex_fields },
+    { JK_PART_NOTES,    "note",             "notes",          NULL },
+    { JK_PART_NOTES,    "warning",          "warnings",       NULL },
+    { 0 },
+};
+// clang-format on
+
+static const struct jk_part statement_view[] = {
+    { .kind = JK_PART_VERBATIM, .key = "statement", .fields = latex_fields },
+    { 0 },
+};
+
+static bool is_standard_output(const char *path)
 {
-    struct jk_pass_options pass_options;
-    struct jk_trace *trace =
-        reading_open(&settings->reading, paths->items, paths->count, &pass_options, err);
-    struct progress progress = { .label = "reading" };
-    struct jk_shape shape = { .trace = trace };
-    struct jk_observer observer = jk_shape_observer(&shape);
+    return path && !strcmp(path, "-");
+}
 
-    pass_options.observers = &observer;
-    pass_options.observer_count = 1;
+static bool is_same_file(const char *a, const char *b)
+{
+    char first[JK_PATH_MAX], second[JK_PATH_MAX];
 
-    struct jk_pass *pass =
-        trace ? jk_analyze(trace, pass_options, progress_update, &progress, err) : NULL;
-    struct jk_summary *summary = pass ? jk_summary_new(pass, err) : NULL;
-    json_t *result = summary ? jk_energy_result(summary, trace) : NULL;
+    return a && b && !is_standard_output(a) &&
+           (!strcmp(a, b) || (realpath(a, first) && realpath(b, second) && !strcmp(first, second)));
+}
 
-    progress_end(&progress);
-    if (result && jk_figures_add(result, &shape, summary, NAN, err) < 0) {
+static int check_outputs(const struct settings *settings, const struct words *paths,
+                         struct jk_error *err)
+{
+    const char *html = settings->html, *export = settings->inquiry.export_path;
+    bool printing = settings->json || settings->statement;
+
+    if (printing + is_standard_output(html) + is_standard_output(export) > 1)
+        return jk_fail(err, JK_BAD_INPUT,
+                       "only one result can go to standard output; name a file in place of -");
+    if (is_same_file(html, export))
+        return jk_fail(err, JK_BAD_INPUT, "--html and --export name one file; give each its own");
+    for (size_t i = 0; i < paths->count; i++)
+        if (is_same_file(html, paths->items[i]) || is_same_file(export, paths->items[i]))
+            return jk_fail(err, JK_BAD_INPUT, "%s would be overwritten; write to another file",
+                           paths->items[i]);
+    return 0;
+}
+
+static int complete_settings(struct settings *settings, struct jk_error *err)
+{
+    struct inquiry *inquiry = &settings->inquiry;
+
+    if (settings->rated && jk_parse_power(settings->rated, &inquiry->rated_w, err) < 0)
+        return jk_fail(err, JK_BAD_INPUT, "--rated: %s", err->message);
+    if (settings->rates.price_per_kwh < 0 || settings->rates.carbon_g_per_kwh < 0)
+        return jk_fail(err, JK_BAD_INPUT, "--price and --carbon: give 0 or more for each kWh");
+    if (inquiry->gpus <= 0)
+        return jk_fail(err, JK_BAD_INPUT, "--gpus: give a number above 0");
+    if (inquiry->resample_ns && !inquiry->export_path)
+        return jk_fail(err, JK_BAD_INPUT, "--resample is for an export; add --export FILE");
+    if (inquiry->resample_ns == JK_FOREVER)
+        return jk_fail(err, JK_BAD_INPUT, "--resample: give a length of time, such as 1s or 15min");
+    if (settings->sum && (inquiry->export_path || settings->rated))
+        return jk_fail(err, JK_BAD_INPUT,
+                       "--%s is about one run's power over time; use it without --sum",
+                       settings->rated ? "rated" : "export");
+    inquiry->reading = &settings->reading;
+    inquiry->wants_shape = !settings->sum;
+    inquiry->wants_fine_timeline = settings->html;
+    return 0;
+}
+
+static json_t *sum_runs(struct inquiry *inquiry, const struct words *paths, struct jk_error *err)
+{
+    struct jk_listing runs = { 0 };
+    json_t *project = jk_project_new();
+    bool failed = (project ? jk_project_list(&runs, paths->items, paths->count, err)
+                           : jk_fail_memory(err)) < 0;
+
+    for (size_t i = 0; !failed && i < runs.count; i++) {
+        json_t *result = inquiry_answer(inquiry, &runs.names[i], 1, err);
+
+        if (!(failed = !result))
+            jk_project_add(project, runs.names[i], result);
         json_decref(result);
-        result = NULL;
     }
-    jk_shape_free(&shape);
-    if (result)
-        json_object_set(result, "inputs", trace->inputs);
-    jk_summary_free(summary);
-    jk_pass_free(pass);
-    jk_trace_free(trace);
-    return result;
+    jk_listing_close(&runs);
+    if (failed) {
+        json_decref(project);
+        return NULL;
+    }
+    jk_project_finish(project);
+    return project;
+}
+
+static int add_statement(json_t *result, const struct settings *settings, const char *subject,
+                         struct jk_error *err)
+{
+    if (isnan(jk_json_get_real(result, "energy_j")))
+        return jk_fail(err, JK_BAD_INPUT,
+                       "--statement: no energy was measured; without it, analyze says why");
+
+    json_t *project = settings->sum ? json_incref(result) : jk_project_new();
+
+    if (!settings->sum) {
+        jk_project_add(project, subject, result);
+        jk_project_finish(project);
+        jk_cost_add(project, settings->rates);
+    }
+    if (isnan(jk_json_get_real(project, "gpu_hours")))
+        jk_note(json_object_get(result, "warnings"),
+                "GPU-hours are left out, as the number of GPUs is not known; --gpus gives it");
+
+    int failed = json_object_set_new(result, "statement", jk_statement_result(project));
+
+    json_decref(project);
+    return failed ? jk_fail_memory(err) : 0;
+}
+
+/* The page has the timeline in full, for zooming. Other forms have it in brief. */
+static int write_page(json_t *result, const struct settings *settings, const char *subject,
+                      struct jk_error *err)
+{
+    json_t *page = json_copy(result);
+
+    if (settings->inquiry.fine_timeline)
+        json_object_set(page, "timeline", settings->inquiry.fine_timeline);
+
+    int status =
+        console_write_page(page, settings->sum ? sum_view : run_view, subject, settings->html, err);
+
+    json_decref(page);
+    return status;
+}
+
+static int show(json_t *result, const struct settings *settings, const struct words *paths)
+{
+    const json_t *warnings = json_object_get(result, "warnings");
+    bool summarised = !settings->statement || settings->json;
+    char subject[JK_PATH_MAX];
+    struct jk_error err;
+
+    if (paths->count > 1)
+        JK_FORMAT(subject, "%s and %zu more", paths->items[0], paths->count - 1);
+    else
+        JK_COPY(subject, paths->count ? paths->items[0] : "the run");
+    jk_cost_add(result, settings->rates);
+    if ((settings->statement && add_statement(result, settings, subject, &err) < 0) ||
+        (settings->html && write_page(result, settings, subject, &err) < 0))
+        return console_fail(&err);
+    if (summarised && !is_standard_output(settings->html) &&
+        !is_standard_output(settings->inquiry.export_path))
+        return console_show(result, settings->sum ? sum_view : run_view, settings->json,
+                            STDOUT_FILENO);
+    for (size_t i = 0; i < json_array_size(warnings); i++)
+        console_remark("warning: %s", json_string_value(json_array_get(warnings, i)));
+    return summarised ? JK_OK : console_show(result, statement_view, false, STDOUT_FILENO);
 }
 
 static int analyze_main(char **arguments)
 {
-    struct settings settings = { .reading.devices = NAN };
+    struct settings settings = { .reading.devices = NAN,
+                                 .inquiry = { .rated_w = NAN, .gpus = NAN },
+                                 .rates = { NAN, NAN } };
     struct words paths = { 0 };
     struct jk_error err;
     json_t *result = NULL;
 
-    if (command_parse(&command_analyze, arguments, &settings, &paths, &err) == 0)
-        result = analyze(&settings, &paths, &err);
+    if (command_parse(&command_analyze, arguments, &settings, &paths, &err) == 0 &&
+        complete_settings(&settings, &err) == 0 && check_outputs(&settings, &paths, &err) == 0)
+        result = settings.sum ? sum_runs(&settings.inquiry, &paths, &err)
+                              : inquiry_answer(&settings.inquiry, paths.items, paths.count, &err);
 
-    int status =
-        result ? console_show(result, view, settings.json, STDOUT_FILENO) : console_fail(&err);
+    int status = result ? show(result, &settings, &paths) : console_fail(&err);
 
     json_decref(result);
+    json_decref(settings.inquiry.fine_timeline);
     command_free_lists(&command_analyze, &settings, &paths);
     return status;
 }
 
 const struct command command_analyze = {
     .name = "analyze",
-    .summary = "find the energy, mean and peak in a run record or a power log",
+    .summary = "find the energy, peaks, ramps and period in a run record or a power log",
     .operands = " PATH...",
     .description =
         "Reads run records and power logs, plain or compressed. Several paths are several\n"
-        "nodes of one run, and - is standard input.",
+        "nodes of one run, unless --sum is given, and - is standard input.",
     .examples = "  joulekit analyze runs/lora\n"
-                "  joulekit analyze --max-gap inf --json nvidia-smi.csv.gz\n",
+                "  joulekit analyze --max-gap inf --json nvidia-smi.csv.gz\n"
+                "  joulekit analyze --rated 10.2kW --html report.html node.csv\n"
+                "  joulekit analyze --sum --statement --carbon 380 runs/\n",
     .options = options,
     .main = analyze_main,
 };

@@ -73,6 +73,19 @@ int console_show(const json_t *result, const struct jk_part *view, bool as_json,
     return write_text(&text, as_json ? STDOUT_FILENO : fd);
 }
 
+int console_write_page(const json_t *result, const struct jk_part *view, const char *title,
+                       const char *path, struct jk_error *err)
+{
+    struct jk_text page = { .failed = !result };
+
+    jk_report_html(&page, result, view, title);
+
+    int status = jk_file_replace(path, &page, false, err);
+
+    jk_text_free(&page);
+    return status;
+}
+
 void progress_update(void *context, double done)
 {
     struct progress *progress = context;

@@ -1,18 +1,50 @@
 #include "report/report.h"
 
+#include <math.h>
+
 #include "base/memory.h"
 #include "base/units.h"
+
+static struct jk_shown show_with_unit(double value, const char *unit)
+{
+    struct jk_shown shown;
+
+    JK_FORMAT(shown.text, "%s %s", jk_show_number(value).text, unit);
+    return shown;
+}
+
+static struct jk_shown show_mass(double mass_kg)
+{
+    return mass_kg < 1 ? show_with_unit(mass_kg * 1000, "g") : show_with_unit(mass_kg, "kg");
+}
+
+static struct jk_shown show_frequency(double frequency_hz)
+{
+    struct jk_shown shown;
+
+    JK_FORMAT(shown.text, "%s Hz (every %s)", jk_show_number(frequency_hz).text,
+              jk_show_duration(1 / frequency_hz).text);
+    return shown;
+}
+
+static struct jk_shown show_density(double density_w2_per_hz)
+{
+    return show_with_unit(density_w2_per_hz, "W\xc2\xb2/Hz");
+}
 
 static struct jk_shown show_by_key(const char *key, double value)
 {
     static const struct {
         const char *ending;
         struct jk_shown (*show)(double);
-    } units[] = { { "_j", jk_show_energy }, { "_w", jk_show_power }, { "_s", jk_show_duration } };
-    const char *ending = strrchr(key, '_');
+    } units[] = { { "_j", jk_show_energy },       { "_w", jk_show_power },
+                  { "_s", jk_show_duration },     { "_kg", show_mass },
+                  { "_w2_per_hz", show_density }, { "_hz", show_frequency } };
+    size_t length = strlen(key);
 
-    for (size_t i = 0; ending && i < JK_COUNT(units); i++)
-        if (!strcmp(ending, units[i].ending))
+    for (size_t i = 0; i < JK_COUNT(units); i++)
+        if (length > strlen(units[i].ending) &&
+            !strcmp(key + length - strlen(units[i].ending), units[i].ending))
             return units[i].show(value);
     return jk_show_number(value);
 }
@@ -25,6 +57,9 @@ static void add_scalar(struct jk_text *text, const struct jk_field *field, const
         jk_text_add(text, json_is_true(value) ? "yes" : "no");
     else if (json_is_number(value) && field->cell == JK_CELL_SHARE)
         jk_text_add(text, jk_show_percent(json_number_value(value)).text);
+    else if (json_is_number(value) && field->cell == JK_CELL_MONEY &&
+             fabs(json_number_value(value)) >= 1)
+        jk_text_printf(text, "%.2f", json_number_value(value));
     else if (json_is_number(value))
         jk_text_add(text, show_by_key(field->key, json_number_value(value)).text);
 }
@@ -52,6 +87,14 @@ static const json_t *first_value(const json_t *rows, const struct jk_field *fiel
 bool jk_column_is_empty(const json_t *rows, const struct jk_field *field)
 {
     return !first_value(rows, field);
+}
+
+bool jk_table_has_figures(const json_t *rows, const struct jk_field *fields)
+{
+    for (const struct jk_field *field = fields + 1; field->key; field++)
+        if (!jk_column_is_empty(rows, field))
+            return true;
+    return false;
 }
 
 bool jk_column_is_numeric(const json_t *rows, const struct jk_field *field)

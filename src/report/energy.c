@@ -6,11 +6,16 @@
 #include "base/units.h"
 
 const struct jk_field jk_device_fields[] = {
-    { .key = "id", .label = "device" },         { .key = "name", .label = "name" },
-    { .key = "boundary", .label = "boundary" }, { .key = "method", .label = "method" },
-    { .key = "energy_j", .label = "energy" },   { .key = "above_idle_j", .label = "above idle" },
-    { .key = "mean_w", .label = "mean" },       { .key = "peak_w", .label = "peak" },
-    { .key = "remark", .label = "" },           { 0 },
+    { .key = "id", .label = "device" },
+    { .key = "name", .label = "name" },
+    { .key = "boundary", .label = "boundary" },
+    { .key = "method", .label = "method" },
+    { .key = "energy_j", .label = "energy", .bar = true },
+    { .key = "above_idle_j", .label = "above idle" },
+    { .key = "mean_w", .label = "mean" },
+    { .key = "peak_w", .label = "peak" },
+    { .key = "remark", .label = "" },
+    { 0 },
 };
 
 const struct jk_field jk_total_fields[] = {

@@ -36,10 +36,22 @@ const struct jk_field jk_window_fields[] = {
 const struct jk_field jk_phase_fields[] = {
     { .key = "name", .label = "phase" },
     { .key = "duration_s", .label = "time" },
-    { .key = "energy_j", .label = "energy" },
+    { .key = "energy_j", .label = "energy", .bar = true },
     { .key = "share", .label = "share", .cell = JK_CELL_SHARE },
     { .key = "mean_w", .label = "mean" },
     { .key = "peak_w", .label = "peak" },
+    { 0 },
+};
+
+const struct jk_field jk_duration_curve_fields[] = {
+    { .key = "time_share", .label = "share of the time at or above it", .cell = JK_CELL_SHARE },
+    { .key = "power_w", .label = "power" },
+    { 0 },
+};
+
+const struct jk_field jk_spectrum_fields[] = {
+    { .key = "frequency_hz", .label = "frequency in Hz", .logarithmic = true },
+    { .key = "density_w2_per_hz", .label = "density in W\xc2\xb2/Hz", .logarithmic = true },
     { 0 },
 };
 

@@ -9,21 +9,29 @@
 enum jk_cell {
     JK_CELL_BY_KEY, /* text, a flag, or a number in the unit that the key ends in */
     JK_CELL_SHARE,  /* 0.25 as 25% */
+    JK_CELL_MONEY,  /* to the cent */
 };
+
+enum { JK_MOST_COLUMNS = 16 };
 
 /* Lists of fields and of parts end with a zeroed entry. */
 struct jk_field {
     const char *key;
     const char *label;
     enum jk_cell cell;
+    bool bar;         /* on a page, a column that also shows each value as a bar */
+    bool logarithmic; /* as the axis of a curve */
 };
 
 enum jk_part_kind {
     JK_PART_END,
-    JK_PART_ANSWER, /* the string at `key` */
-    JK_PART_FACTS,  /* a line for each field of the object at `key`, or of the result itself */
-    JK_PART_TABLE,  /* a row for each object in the array at `key`; empty columns are left out */
-    JK_PART_NOTES,  /* the strings in the array at `key`, each after the title */
+    JK_PART_ANSWER,   /* the string at `key` */
+    JK_PART_FACTS,    /* a line for each field of the object at `key`, or of the result itself */
+    JK_PART_TABLE,    /* a row for each object in the array at `key`; empty columns are left out */
+    JK_PART_NOTES,    /* the strings in the array at `key`, each after the title */
+    JK_PART_VERBATIM, /* the lines in the first field of the object at `key` */
+    JK_PART_TIMELINE, /* an object with step_s, min_w, mean_w and max_w; as text, a sparkline */
+    JK_PART_CURVE,    /* the object's second field against its first, both arrays; on a page only */
 };
 
 struct jk_part {
@@ -37,6 +45,11 @@ struct jk_part {
 void jk_text_add_cell(struct jk_text *text, const struct jk_field *field, const json_t *value);
 bool jk_column_is_empty(const json_t *rows, const struct jk_field *field);
 bool jk_column_is_numeric(const json_t *rows, const struct jk_field *field);
+/* Whether there is more to show than the first column, which only names the rows. */
+bool jk_table_has_figures(const json_t *rows, const struct jk_field *fields);
 
 void jk_report_text(struct jk_text *out, const json_t *result, const struct jk_part *view,
                     bool colour);
+/* A whole page, of bounded size. Only the view is trusted: the result and the title are escaped. */
+void jk_report_html(struct jk_text *out, const json_t *result, const struct jk_part *view,
+                    const char *title);

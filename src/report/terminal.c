@@ -1,9 +1,12 @@
 /* A view as plain text. */
 #include "report/report.h"
 
-#include "base/memory.h"
+#include <math.h>
 
-enum { MOST_COLUMNS = 16, MOST_ROWS = 40 };
+#include "base/memory.h"
+#include "base/units.h"
+
+enum { MOST_ROWS = 40 };
 
 static const char bold[] = "\033[1m", yellow[] = "\033[33m", plain[] = "\033[0m";
 
@@ -104,10 +107,11 @@ static void add_padded(struct page *page, const struct column *column, struct jk
 
 static void add_table(struct page *page, const struct jk_part *part, const json_t *rows)
 {
-    struct column columns[MOST_COLUMNS];
+    struct column columns[JK_MOST_COLUMNS];
     size_t count = 0, shown = JK_MIN(json_array_size(rows), MOST_ROWS);
 
-    for (const struct jk_field *field = part->fields; field->key && count < MOST_COLUMNS; field++) {
+    for (const struct jk_field *field = part->fields; field->key && count < JK_MOST_COLUMNS;
+         field++) {
         struct column column = { field, strlen(field->label), jk_column_is_numeric(rows, field) };
 
         for (size_t row = 0; row < shown; row++) {
@@ -119,7 +123,7 @@ static void add_table(struct page *page, const struct jk_part *part, const json_
         if (!jk_column_is_empty(rows, field))
             columns[count++] = column;
     }
-    if (!count)
+    if (!jk_table_has_figures(rows, part->fields))
         return;
     add_title(page, part->title);
     for (size_t i = 0; i < count; i++)
@@ -159,6 +163,46 @@ static void add_notes(struct page *page, const struct jk_part *part, const json_
                        json_array_size(notes) - shown);
 }
 
+/* Bars rise from 0 W, so that a steady load looks steady. A gap is a blank. */
+static void add_sparkline(struct page *page, const json_t *timeline)
+{
+    enum { LEVELS = 8, LOWEST_BAR = 0x81 };
+    const json_t *means = json_object_get(timeline, "mean_w");
+    double top_w = 0;
+
+    for (size_t i = 0; i < json_array_size(means); i++)
+        top_w = fmax(top_w, json_number_value(json_array_get(means, i)));
+    if (top_w <= 0)
+        return;
+    add_title(page, NULL);
+    add_spaces(page->out, 2);
+    for (size_t i = 0; i < json_array_size(means); i++) {
+        const json_t *mean = json_array_get(means, i);
+        double level = fmax(json_number_value(mean), 0) / top_w * (LEVELS - 1);
+
+        if (json_is_number(mean))
+            jk_text_printf(page->out, "\xe2\x96%c", LOWEST_BAR + (int)lrint(level));
+        else
+            jk_text_add_char(page->out, ' ');
+    }
+    jk_text_printf(page->out, "  0 to %s\n", jk_show_power(top_w).text);
+}
+
+static void add_verbatim(struct page *page, const struct jk_part *part, const json_t *object)
+{
+    struct jk_span rest = jk_span_trim(jk_span_of(jk_json_get_text(object, part->fields->key))),
+                   line;
+
+    if (!rest.length)
+        return;
+    if (page->out->length)
+        add_title(page, part->title);
+    while (jk_span_next(&rest, '\n', &line)) {
+        jk_text_add_clean(page->out, line, true);
+        end_line(page->out);
+    }
+}
+
 void jk_report_text(struct jk_text *out, const json_t *result, const struct jk_part *view,
                     bool colour)
 {
@@ -175,6 +219,10 @@ void jk_report_text(struct jk_text *out, const json_t *result, const struct jk_p
             add_table(&page, part, value);
         else if (part->kind == JK_PART_NOTES)
             add_notes(&page, part, value);
+        else if (part->kind == JK_PART_VERBATIM)
+            add_verbatim(&page, part, value);
+        else if (part->kind == JK_PART_TIMELINE)
+            add_sparkline(&page, value);
     }
     out->failed |= page.cell.failed;
     jk_text_free(&page.cell);

@@ -1,0 +1,8 @@
+/* A view's charts, as HTML with SVG in it. */
+#pragma once
+
+#include "report/report.h"
+
+/* Both add nothing when there is nothing to draw. */
+void jk_chart_timeline(struct jk_text *out, const struct jk_part *part, const json_t *timeline);
+void jk_chart_curve(struct jk_text *out, const struct jk_part *part, const json_t *curve);

@@ -4,6 +4,7 @@
 #include "base/memory.h"
 #include "base/names.h"
 #include "formats/log/log.h"
+#include "formats/mllog.h"
 #include "formats/record/reader.h"
 
 static int add_path(struct jk_listing *files, const char *folder, const char *name,
@@ -30,6 +31,26 @@ static int add_folder(struct jk_listing *files, const char *folder, struct jk_er
                        "%s is no run record and holds no logs; name a record or a log in it",
                        folder);
     return result;
+}
+
+/* A folder of MLPerf's node logs, or a pattern that matches all of it, holds more than logs. */
+static void drop_companions(struct jk_listing *files, struct jk_trace *trace)
+{
+    size_t kept = 0;
+
+    for (size_t i = 0; i < files->count; i++) {
+        char *path = files->names[i];
+        const char *content = kept || i + 1 < files->count ? jk_mllog_companion(path) : NULL;
+
+        if (content) {
+            jk_note(trace->warnings, "%s was left out: it holds %s, and no readings", path,
+                    content);
+            free(path);
+        } else {
+            files->names[kept++] = path;
+        }
+    }
+    files->count = kept;
 }
 
 /* A file that is named twice would be counted twice. */
@@ -112,6 +133,8 @@ struct jk_trace *jk_trace_open(char *const *paths, size_t count,
         result = jk_is_folder(paths[i]) && !jk_is_record(paths[i])
                      ? add_folder(&files, paths[i], err)
                      : add_path(&files, "", paths[i], err);
+    if (result == 0)
+        drop_companions(&files, trace);
     if (result == 0 && files.count)
         result = check_distinct(&files, err) < 0 ? -1 : add_files(trace, &files, options, err);
     jk_listing_close(&files);

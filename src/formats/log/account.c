@@ -150,7 +150,7 @@ static void warn_of_readings(const struct jk_table *table, json_t *warnings)
                 "out with --drop-zeros",
                 (count_t)counts->zeros, jk_plural(counts->zeros),
                 counts->zeros == 1 ? "was" : "were");
-    if (counts->out_of_order)
+    if (counts->out_of_order && !table->layout.header.dialect->repeats_series)
         jk_note(warnings,
                 "the rows are not in order of time, and were sorted; if the clock was set "
                 "back, or they are of several devices (--device-column), the energy is too low");
@@ -160,6 +160,31 @@ static void warn_of_readings(const struct jk_table *table, json_t *warnings)
                 "were moved, so that the readings run on");
     if (table->layout.header.dialect->caveat)
         jk_note(warnings, "%s", table->layout.header.dialect->caveat);
+}
+
+/* Files are taken for the nodes of one run, which they are not if they share no time. */
+static void add_extent(const struct jk_table *table, json_t *input, struct jk_trace *trace)
+{
+    const json_t *first = json_array_get(trace->inputs, 0);
+    int64_t start_ns = JK_LATEST, end_ns = JK_EARLIEST;
+
+    for (size_t slot = 0; table->layout.timing.dated && slot < table->series.count; slot++) {
+        const struct jk_series_clock *clock = &table->series.series[slot].clock;
+
+        if (clock->rows) {
+            start_ns = JK_MIN(start_ns, JK_MIN(clock->first_ns, clock->latest_ns));
+            end_ns = JK_MAX(end_ns, JK_MAX(clock->first_ns, clock->latest_ns));
+        }
+    }
+    if (start_ns > end_ns)
+        return;
+    jk_json_set_real(input, "start_unix_s", jk_seconds(start_ns));
+    jk_json_set_real(input, "end_unix_s", jk_seconds(end_ns));
+    if (jk_seconds(start_ns) > jk_json_get_real(first, "end_unix_s") ||
+        jk_seconds(end_ns) < jk_json_get_real(first, "start_unix_s"))
+        jk_note(trace->warnings,
+                "the files were read as nodes of one run, but some do not overlap in time; if "
+                "they are separate runs, total them with --sum");
 }
 
 void jk_account_for(const struct jk_table *table, const char *path, bool damaged,
@@ -179,6 +204,7 @@ void jk_account_for(const struct jk_table *table, const char *path, bool damaged
     json_object_set_new(input, "device_column", column_name(layout, translated ? -1 : device));
     add_channels(table, trace, input, warnings);
     add_dropped(table, input, warnings);
+    add_extent(table, input, trace);
     warn_of_readings(table, warnings);
     if (damaged)
         jk_note(warnings, "the compressed data is cut short or damaged; what came before was read");

@@ -6,6 +6,13 @@
 const struct jk_dialect jk_dialect_table = { .name = "table" };
 const struct jk_dialect jk_dialect_dmon_csv = { .name = "nvidia-smi-dmon-csv", .boundary = "gpu" };
 const struct jk_dialect jk_dialect_runs = { .name = "run-table" };
+const struct jk_dialect jk_dialect_grafana = { .name = "grafana-csv", .series_are_devices = true };
+
+static const struct jk_dialect *const translators[] = {
+    &jk_dialect_mlperf,       &jk_dialect_spl,        &jk_dialect_prometheus,
+    &jk_dialect_wandb,        &jk_dialect_tegrastats, &jk_dialect_nvidia_table,
+    &jk_dialect_nvidia_query, &jk_dialect_rocm,       &jk_dialect_grafana_labels,
+};
 
 static const struct jk_dialect dialects[] = {
     { .name = "nvidia-smi-csv",
@@ -25,6 +32,27 @@ static const struct jk_dialect dialects[] = {
     { .name = "amd-smi", .columns = "gpu socket_power*", .boundary = "gpu", .energy_unit = "J" },
     { .name = "amd-smi", .columns = "gpu power_usage* gfx*", .boundary = "gpu" },
     { .name = "wattameter", .columns = "timestamp reading_time_ns" },
+    { .name = "rocm-smi-csv",
+      .columns = "device average_graphics_package_power*",
+      .boundary = "gpu" },
+    { .name = "rocm-smi-csv",
+      .columns = "device current_socket_graphics_package_power*",
+      .boundary = "gpu" },
+    { .name = "wandb-csv", .columns = "relative_time_process", .time_unit_ns = JK_SECOND },
+    { .name = "wandb-csv", .columns = "relative_time_wall", .time_unit_ns = JK_SECOND },
+    { .name = "codecarbon",
+      .columns = "duration emissions energy_consumed",
+      .energy_unit = "kWh",
+      .ignored_columns = "cpu_power gpu_power ram_power",
+      .duration_column = "duration",
+      .caveat =
+          "CodeCarbon estimates the memory's energy, and the CPU's where it cannot read a sensor",
+      .modelled = true },
+    { .name = "zeus-monitor",
+      .columns = "start_time window_name elapsed_time",
+      .energy_unit = "J",
+      .duration_column = "elapsed_time",
+      .start_column = "start_time" },
 };
 
 static bool has_column(const struct jk_span *columns, size_t count, struct jk_span wanted)
@@ -45,8 +73,8 @@ static bool has_column(const struct jk_span *columns, size_t count, struct jk_sp
 const struct jk_dialect *jk_dialect_of_table(const struct jk_span *columns, size_t count)
 {
     for (size_t i = 0; i < JK_COUNT(dialects); i++) {
-        struct jk_span rest = jk_span_of(dialects[i].columns ? dialects[i].columns : ""), wanted;
-        bool matches = rest.length;
+        struct jk_span rest = jk_span_of(dialects[i].columns), wanted;
+        bool matches = true;
 
         while (matches && jk_span_next(&rest, ' ', &wanted))
             matches = has_column(columns, count, wanted);
@@ -58,28 +86,8 @@ const struct jk_dialect *jk_dialect_of_table(const struct jk_span *columns, size
 
 const struct jk_dialect *jk_dialect_of_text(struct jk_span start)
 {
-    for (size_t i = 0; i < JK_COUNT(dialects); i++)
-        if (dialects[i].signature && jk_span_find(start, dialects[i].signature))
-            return &dialects[i];
+    for (size_t i = 0; i < JK_COUNT(translators); i++)
+        if (translators[i]->recognises(start))
+            return translators[i];
     return NULL;
-}
-
-static void add_cell(struct jk_text *rows, struct jk_span cell, char ending)
-{
-    size_t start = rows->length;
-
-    jk_text_add_span(rows, cell);
-    for (size_t i = start; i < rows->length; i++)
-        if (rows->data[i] == '\t' || rows->data[i] == '\n' || rows->data[i] == '"')
-            rows->data[i] = ' ';
-    jk_text_add_char(rows, ending);
-}
-
-void jk_translation_add(struct jk_translation *translation, struct jk_translated_row row)
-{
-    add_cell(&translation->rows, row.time, '\t');
-    add_cell(&translation->rows, row.host, '\t');
-    add_cell(&translation->rows, row.device, '\t');
-    add_cell(&translation->rows, row.metric, '\t');
-    add_cell(&translation->rows, row.value, '\n');
 }

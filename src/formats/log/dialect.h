@@ -1,34 +1,19 @@
 /* A dialect is a short description on top of the general table reader. A new one is a row in
- * dialect.c, and for a log that is no table, a function that turns its lines into rows. */
+ * dialect.c, and for a log that is no table, a file in dialects/ that turns it into rows. */
 #pragma once
 
 #include "base/date.h"
 #include "base/lines.h"
+#include "formats/log/translation.h"
 #include "trace/device.h"
-
-/* The rows that a log is turned into, and what its function remembers between lines. */
-struct jk_translation {
-    struct jk_text rows;
-    char time[64];
-    char device[96];
-    char section[96];
-    void *state; /* one allocation, freed on rewinding */
-};
-
-struct jk_translated_row {
-    struct jk_span time, host, device, metric, value;
-};
-
-/* The metric is named as a column would be: "gpu power [W]". */
-void jk_translation_add(struct jk_translation *translation, struct jk_translated_row row);
 
 struct jk_dialect {
     const char *name;
 
     /* A table is known by these columns, as plain names; a name may end in '*'. */
     const char *columns;
-    /* Any other log is known by this text near its start. */
-    const char *signature;
+    /* Any other log is known by the text near its start. */
+    bool (*recognises)(struct jk_span start);
     int (*translate_line)(struct jk_translation *translation, struct jk_span line,
                           struct jk_error *err);
     /* For a log without lines: adds some rows. Returns 1, 0 at the end, or -1. */
@@ -38,10 +23,13 @@ struct jk_dialect {
     /* What a power column measures when its name has no word for a kind; else unknown. */
     const char *boundary;
     const char *energy_unit; /* of energy columns that name none */
+    int64_t time_unit_ns;
     enum jk_date_order date_order;
     bool series_are_devices; /* columns or metrics with unrelated names are to be added up */
+    bool repeats_series;     /* a device may go through the same times again */
     const char *ignored_columns;
     const char *duration_column; /* each row is a whole run of this length */
+    const char *start_column;    /* in seconds, where runs may lie inside one another */
     const char *interval_hint;   /* for a log without times */
     const char *caveat;
     bool modelled;
@@ -52,4 +40,8 @@ const struct jk_dialect *jk_dialect_of_text(struct jk_span start);
 /* NULL when the columns are no known tool's. */
 const struct jk_dialect *jk_dialect_of_table(const struct jk_span *columns, size_t count);
 
-extern const struct jk_dialect jk_dialect_table, jk_dialect_dmon_csv, jk_dialect_runs;
+extern const struct jk_dialect jk_dialect_table, jk_dialect_dmon_csv, jk_dialect_runs,
+    jk_dialect_grafana;
+extern const struct jk_dialect jk_dialect_mlperf, jk_dialect_spl, jk_dialect_wandb,
+    jk_dialect_tegrastats, jk_dialect_nvidia_table, jk_dialect_nvidia_query, jk_dialect_rocm,
+    jk_dialect_prometheus, jk_dialect_grafana_labels;

@@ -62,6 +62,14 @@ static int check_is_text(const struct jk_rows *rows, struct jk_span start, struc
     return 0;
 }
 
+static bool is_json(struct jk_span start)
+{
+    start = jk_span_trim(start);
+    while (start.length && memchr("[ \t\r\n", start.start[0], 5))
+        start = jk_span_after(start, 1);
+    return jk_span_starts(start, "{") && jk_span_find(start, "\":");
+}
+
 static int read_opening(struct opening *opening, struct jk_rows *rows, struct jk_error *err)
 {
     struct jk_span line;
@@ -276,6 +284,10 @@ static int take_named_header(struct jk_header *header, struct opening *opening, 
         take_names(header, rows, err) < 0)
         return -1;
     header->dialect = jk_dialect_of_table(header->names, header->count);
+    /* Nothing but its quoted first column marks Grafana's export. */
+    if (!header->dialect && opening->lines[index].length > 6 &&
+        !memcmp(line_at(opening, index).start, "\"Time\"", 6))
+        header->dialect = &jk_dialect_grafana;
     for (size_t i = 0; i < index; i++)
         header->rows_above +=
             opening->lines[i].is_data && opening->lines[i].fields == header->count &&
@@ -328,7 +340,11 @@ int jk_header_find(struct jk_header *header, struct jk_rows *rows, struct jk_err
     if (rows->translator) {
         rows->delimiter = '\t';
         header->named = true;
-        result = jk_header_rename(header, jk_span_of("time\thost\tdevice\tmetric\tvalue"), err);
+        result = jk_header_rename(header, jk_span_of(JK_TRANSLATED_COLUMNS), err);
+    } else if (is_json((struct jk_span){ start, (size_t)got })) {
+        return jk_rows_fail(rows, 0, err,
+                            "this JSON is neither a Prometheus range query nor W&B's system "
+                            "metrics; convert it to CSV with a time and a power column");
     } else {
         struct opening *opening = jk_alloc(sizeof(*opening), err);
 

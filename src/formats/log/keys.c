@@ -10,7 +10,8 @@ static const char host_names[] = "host hostname host_name node node_id node_name
 static const char uuid_names[] = "uuid gpu_uuid pci_bus_id gpu_bus_id bus_id serial gpu_serial";
 static const char device_names[] =
     "gpu_id gpu_index gpu_idx gpu_num gpu_number device device_id device_index dev entity "
-    "minor_number card sensor sensor_id sensor_name meter meter_id component domain zone channel "
+    "series minor_number card sensor sensor_id sensor_name meter meter_id component domain zone "
+    "channel "
     "outlet local_rank gpuid deviceid";
 /* These may as well number the rows, or be a utilization. */
 static const char doubtful_names[] = "gpu index idx id cpu socket rank";

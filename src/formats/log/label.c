@@ -3,6 +3,8 @@
 #include "base/memory.h"
 #include "base/units.h"
 
+enum { LONGEST_NAME = 256 };
+
 static const char power_words[] = "power pwr wattage draw";
 static const char energy_words[] = "energy totec";
 /* Words that add nothing to what is measured. */
@@ -43,7 +45,7 @@ static const struct {
 static const char *const meters_by_merit[] = { "wall wattmeter wattmetre meter ac", "",
                                                "bmc ipmi dcmi redfish idrac ilo", "psu" };
 static const char *const variants_by_merit[] = { "input", "instant instantaneous inst",
-                                                 "average avg mean", "output dc" };
+                                                 "average avg mean", "output dc process" };
 
 struct jk_unit jk_unit_named(struct jk_span word)
 {
@@ -146,7 +148,7 @@ struct jk_plain_name jk_plain_name(struct jk_span name)
     struct jk_plain_name plain = { "" };
     struct jk_span word;
 
-    name.length = JK_MIN(name.length, 256);
+    name.length = JK_MIN(name.length, LONGEST_NAME);
     while (next_word(&name, &word))
         append_word(plain.text, sizeof(plain.text), word, "_");
     return plain;
@@ -183,6 +185,11 @@ static bool note_subject_word(struct jk_label *label, struct jk_span word, unsig
     return known;
 }
 
+static bool ends_with_digit(const char *text)
+{
+    return *text && jk_is_digit(text[strlen(text) - 1]);
+}
+
 static void note_word(struct jk_label *label, struct jk_span word, unsigned *mentioned)
 {
     struct jk_unit unit = jk_unit_named(word);
@@ -203,7 +210,7 @@ static void note_word(struct jk_label *label, struct jk_span word, unsigned *men
     } else if (jk_is_digit(word.start[0]) || (word.length == 1 && label->subject[0])) {
         label->numbered = true;
         append_word(label->subject, sizeof(label->subject), word,
-                    jk_is_digit(word.start[0]) ? "" : "-");
+                    jk_is_digit(word.start[0]) && !ends_with_digit(label->subject) ? "" : "-");
     } else if (!jk_span_among(word, filler_words) && !jk_span_among(word, bare_words)) {
         if (!note_subject_word(label, word, mentioned))
             append_word(label->stem, sizeof(label->stem), word, "-");
@@ -247,11 +254,38 @@ static void note_time(struct jk_label *label, struct jk_span name)
             place = JK_MAX(place, 1);
         if (unit_ns && !jk_span_is(word, "w"))
             label->time_unit_ns = unit_ns;
-        else if (place < 0 && !jk_span_among(word, "in of start sample measurement log iso"))
+        else if (place < 0 &&
+                 !jk_span_among(word, "in of start sample measurement log iso process"))
             return;
         rank = JK_MAX(rank, place + 1);
     }
     label->time_rank = rank;
+}
+
+/* W&B's export puts the run's name, which may hold any word, before the metric's. */
+static struct jk_span without_run_name(struct jk_label *label, struct jk_span name)
+{
+    const char *metric = jk_span_find(name, " - system");
+
+    if (!metric)
+        return name;
+    append_word(label->stem, sizeof(label->stem), jk_span_between(name.start, metric), "");
+    JK_COPY(label->subject, label->stem);
+    return jk_span_between(metric, name.start + name.length);
+}
+
+/* Two long names that differ only past what a subject holds must not become one. */
+static void keep_subject_distinct(struct jk_label *label, struct jk_span name)
+{
+    enum { SUFFIX_SIZE = 10 };
+    uint32_t hash = 0;
+
+    if (strlen(label->subject) + 1 < sizeof(label->subject) && name.length <= LONGEST_NAME)
+        return;
+    for (size_t i = 0; i < name.length; i++)
+        hash = hash * 131 + (unsigned char)name.start[i];
+    label->subject[sizeof(label->subject) - SUFFIX_SIZE] = '\0';
+    jk_format(label->subject + strlen(label->subject), SUFFIX_SIZE, "-%08x", hash);
 }
 
 struct jk_label jk_label_parse(struct jk_span name)
@@ -260,12 +294,14 @@ struct jk_label jk_label_parse(struct jk_span name)
                               .meter = 1,
                               .unit = { .scale = 1, .name = "" } };
     unsigned mentioned = 0;
-    struct jk_span word;
+    struct jk_span whole = name, word;
 
-    name.length = JK_MIN(name.length, 256);
+    name.length = JK_MIN(name.length, LONGEST_NAME);
+    name = without_run_name(&label, name);
     label.excluded = name.length && memchr(name.start, '%', name.length);
     for (struct jk_span rest = name; next_word(&rest, &word);)
         note_word(&label, word, &mentioned);
+    keep_subject_distinct(&label, whole);
     settle_boundary(&label, mentioned);
     if (label.unit.quantity)
         label.quantity = label.unit.quantity;

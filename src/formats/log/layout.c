@@ -99,6 +99,8 @@ static void find_plain_columns(struct jk_layout *layout)
     layout->model_column =
         jk_header_among(header, "name gpu_name gpu_model device_name product_name");
     layout->phase_column = jk_header_among(header, "phase stage phase_name workload_type");
+    layout->start_column =
+        header->dialect->start_column ? jk_header_among(header, header->dialect->start_column) : -1;
     layout->run_column = jk_header_among(header, "run_id");
     layout->value_column = jk_header_among(header, "value metric_value reading");
     layout->unit_column = layout->value_column < 0 ? -1 : jk_header_among(header, "unit units");
@@ -135,9 +137,10 @@ static int survey_table(struct jk_survey *survey, struct jk_error *err)
         jk_preview_read(&survey->preview, &layout->header, survey->rows, err) < 0)
         return -1;
     if (!survey->preview.row_count)
-        return jk_rows_fail(survey->rows, 0, err, "this %s has no %s; check that the logger ran",
-                            layout->header.dialect->name,
-                            survey->rows->translator ? "power readings" : "rows under its header");
+        return jk_rows_fail(survey->rows, 0, err, "this %s has no %s", layout->header.dialect->name,
+                            survey->rows->translator
+                                ? "power readings; check what was logged or queried"
+                                : "rows under its header; check that the logger ran");
     layout->column_count = survey->preview.column_count;
     check_width(layout);
 
@@ -163,7 +166,7 @@ int jk_layout_find(struct jk_layout *layout, struct jk_rows *rows,
     struct jk_survey survey = { .layout = layout, .rows = rows };
 
     layout->options = options;
-    layout->warnings = json_array();
+    rows->translation.warnings = layout->warnings = json_array();
 
     int result = survey_table(&survey, err);
 

@@ -55,7 +55,7 @@ struct jk_layout {
 
     /* Columns are -1 when absent. The keys together name a row's device. */
     int keys[JK_KEY_COUNT];
-    int model_column, phase_column, run_column;
+    int model_column, phase_column, run_column, start_column;
     int metric_column, value_column, unit_column;
     unsigned devices_in_turn;  /* 1 when rows do not take turns */
     enum jk_boundary boundary; /* of measures whose names do not say */

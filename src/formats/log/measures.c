@@ -66,16 +66,19 @@ static struct offer make_offer(const struct jk_layout *layout, struct jk_span na
 
         label->unit = jk_unit_named(jk_span_of(known ? known : ""));
     }
+    if (!label->unit.quantity && label->quantity == JK_POWER && jk_span_starts(name, "dcgm_fi"))
+        label->unit = jk_unit_named(jk_span_of("W"));
     if (label->unit.quantity)
         label->quantity = label->unit.quantity;
     if (choosing ? !is_chosen(layout, name, column)
                  : label->excluded ||
                        (dialect->ignored_columns && jk_name_among(name, dialect->ignored_columns)))
         return offer;
-    offer.plainness = choosing || label->unit.quantity             ? WITH_UNIT
-                      : label->quantity                            ? NO_UNIT
-                      : label->bare || dialect->series_are_devices ? BARE_NAME
-                                                                   : NOT_POWER;
+    offer.plainness = choosing || label->unit.quantity ? WITH_UNIT
+                      : label->quantity                ? NO_UNIT
+                      : label->bare || (dialect->series_are_devices && layout->options->unit)
+                          ? BARE_NAME
+                          : NOT_POWER;
     /* A tool's own power column needs no unit to be sure of. */
     if (label->quantity == JK_POWER && dialect->boundary && !label->stem[0])
         offer.plainness = WITH_UNIT;
@@ -426,8 +429,7 @@ int jk_route_metric(struct jk_layout *layout, struct jk_span metric, struct jk_s
     }
     settle_boundary(layout, &offer.label);
 
-    bool plain_enough = offer.plainness == WITH_UNIT || (offer.plainness && !offer.label.stem[0]) ||
-                        (offer.plainness && layout->header.dialect->series_are_devices);
+    bool plain_enough = offer.plainness == WITH_UNIT || (offer.plainness && !offer.label.stem[0]);
 
     if (!plain_enough || !settle_unit(layout, &offer, &problem))
         return 0;

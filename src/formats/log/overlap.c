@@ -187,12 +187,17 @@ int jk_set_overlaps_aside(struct jk_survey *survey, struct jk_error *err)
     for (enum jk_boundary boundary = 0; boundary <= JK_UNKNOWN_BOUNDARY; boundary++) {
         set_totals_aside(survey, boundary);
         stranger = choose_view(layout, boundary, &best);
-        if (stranger && !layout->header.dialect->series_are_devices &&
-            would_count(layout, boundary))
+        if (!stranger || !would_count(layout, boundary))
+            continue;
+        if (!layout->header.dialect->series_are_devices)
             return jk_rows_fail(survey->rows, layout->header.line, err,
                                 "'%s' and '%s' may be separate devices or may overlap; name each "
                                 "that is to be added up with --power-column",
                                 channel_of(best)->name, channel_of(stranger)->name);
+        jk_note(layout->warnings,
+                "series such as '%s' and '%s' were added up as separate devices; if they overlap, "
+                "choose among them with --power-column",
+                channel_of(best)->name, channel_of(stranger)->name);
     }
     return 0;
 }

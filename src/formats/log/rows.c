@@ -16,7 +16,11 @@ void jk_rows_error(const struct jk_rows *rows, uint64_t line, struct jk_error *e
     va_end(args);
     if (line)
         JK_FORMAT(place, "line %llu: ", (unsigned long long)line);
-    jk_error_set(err, JK_BAD_INPUT, "%s: %s%s", jk_input_name(rows->lines.input), place, message);
+    if (rows->lines.input)
+        jk_error_set(err, JK_BAD_INPUT, "%s: %s%s", jk_input_name(rows->lines.input), place,
+                     message);
+    else
+        jk_error_set(err, JK_BAD_INPUT, "%s", message);
 }
 
 struct jk_span jk_uncommented(struct jk_span line)
@@ -127,13 +131,15 @@ static int translate_more(struct jk_rows *rows, struct jk_error *err)
 {
     const struct jk_dialect *dialect = rows->translator;
     struct jk_span line;
+    int more;
 
     if (dialect->translate_stream)
-        return dialect->translate_stream(&rows->translation, &rows->lines, err);
-
-    int more = jk_lines_next(&rows->lines, &line, err);
-
-    if (more > 0 && dialect->translate_line(&rows->translation, line, err) < 0)
+        more = dialect->translate_stream(&rows->translation, &rows->lines, err);
+    else if ((more = jk_lines_next(&rows->lines, &line, err)) <= 0)
+        return more;
+    else if (dialect->translate_line(&rows->translation, line, err) < 0)
+        more = -1;
+    if (more < 0 && err->status == JK_BAD_INPUT)
         return jk_rows_fail(rows, rows->lines.number, err, "%s", err->message);
     return more;
 }
@@ -198,9 +204,7 @@ int jk_rows_next(struct jk_rows *rows, struct jk_error *err)
 
 static void forget_translation(struct jk_rows *rows)
 {
-    jk_text_free(&rows->translation.rows);
-    free(rows->translation.state);
-    rows->translation = (struct jk_translation){ 0 };
+    jk_translation_clear(&rows->translation);
     rows->translated_at = 0;
 }
 

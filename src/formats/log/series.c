@@ -74,9 +74,10 @@ static void apply_device_name(struct jk_device *device, const struct jk_layout *
 {
     struct jk_label label = jk_label_parse(name);
 
+    if (layout->header.dialect->series_are_devices && layout->header.dialect->boundary)
+        return;
     if (label.boundary != JK_UNKNOWN_BOUNDARY &&
-        (!measure->family[0] || device->boundary == JK_UNKNOWN_BOUNDARY) &&
-        !layout->header.dialect->series_are_devices)
+        (!measure->family[0] || device->boundary == JK_UNKNOWN_BOUNDARY))
         device->boundary = label.boundary;
     if (label.total && !label.numbered && !label.stem[0] &&
         (label.boundary == JK_UNKNOWN_BOUNDARY || JK_BIT(label.boundary) & JK_COMPONENTS))

@@ -89,6 +89,13 @@ static int add_measure(struct jk_table *table, struct jk_trace *trace, size_t in
         find_slot(table, trace, index, &slot, err) < 0)
         return -1;
 
+    /* A metric may turn up after its device did. */
+    if (only) {
+        struct jk_device *device = &trace->devices[table->series.devices[slot]];
+
+        device->has_power |= only == JK_POWER;
+        device->has_counter |= only == JK_ENERGY;
+    }
     /* A counter's row shares the time of the power row, and takes no turn on the clock. */
     if (only == JK_ENERGY && measure->power.column >= 0 &&
         table->layout.timing.kind != JK_TIME_BY_INTERVAL)
@@ -146,6 +153,25 @@ static void subtract_earlier_row(struct jk_table *table, double *totals, size_t 
     json_object_set_new_nocheck(table->run_totals, id, now);
 }
 
+/* Zeus measures windows, and one for an epoch may hold one for each step. */
+static int check_runs_apart(struct jk_table *table, double length_s, struct jk_error *err)
+{
+    struct jk_span cell = field_at(&table->rows, table->layout.start_column), suffix;
+    struct jk_decimal number;
+
+    if (jk_value_scan(cell, table->layout.decimal_mark, &number, &suffix) != JK_VALUE_NUMBER)
+        return 0;
+
+    double start_s = jk_decimal_value(number);
+
+    if (table->runs_ns && start_s + 0.01 * length_s < table->run_end_s)
+        return jk_fail(err, JK_BAD_INPUT,
+                       "this window starts before the one above ends, so energy would count "
+                       "twice; keep only rows that do not overlap, in order of time");
+    table->run_end_s = start_s + length_s;
+    return 0;
+}
+
 /* `totals` has room for the run's length in seconds, and then each measure's energy. */
 static int add_run(struct jk_table *table, struct jk_trace *trace, double *totals,
                    struct jk_error *err)
@@ -168,6 +194,9 @@ static int add_run(struct jk_table *table, struct jk_trace *trace, double *total
         possible &= !(totals[i] < 0) && !isinf(totals[i]);
     if (!possible || totals[0] < 1e-6 || totals[0] > jk_seconds(JK_LATEST - table->runs_ns))
         return drop_row(table, &table->series.counts.bad_runs);
+    if (check_runs_apart(table, totals[0], err) < 0)
+        return -1;
+    trace->of_runs = true;
     for (size_t i = 0; i < layout->measure_count; i++) {
         table->series.counts.readings += isnan(totals[i + 1]) == 0;
         table->series.counts.missing += isnan(totals[i + 1]) != 0;
@@ -312,7 +341,12 @@ static int read_row(struct jk_table *table, struct jk_trace *trace, struct jk_er
     table->turn++;
     jk_text_clear(&table->previous_ending);
     jk_text_add_span(&table->previous_ending, rows->fields[rows->count - 1]);
-    return add_readings(table, trace, time_ns, err);
+    if (add_readings(table, trace, time_ns, err) < 0)
+        return -1;
+    return layout->phase_column < 0
+               ? 0
+               : jk_phases_follow(&table->phases, &table->series,
+                                  field_at(rows, layout->phase_column), trace, err);
 }
 
 int jk_table_add_row(struct jk_table *table, struct jk_trace *trace, struct jk_error *err)
@@ -351,6 +385,7 @@ void jk_table_free(struct jk_table *table)
     jk_series_free(&table->series);
     jk_names_free(&table->metrics);
     jk_text_free(&table->previous_ending);
+    jk_text_free(&table->phases.name);
     json_decref(table->run_totals);
     free(table->routes);
     free(table->slots);

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "formats/log/measures.h"
-#include "formats/log/series.h"
+#include "formats/log/phases.h"
 
 /* Zero it and set rows.lines.input and series.prefix. */
 struct jk_table {
@@ -16,10 +16,12 @@ struct jk_table {
     size_t *slots; /* by measure, when every row is of the same devices; 0 or the slot plus 1 */
     size_t slot_capacity;
 
+    struct jk_phase_reader phases;
     uint64_t turn;
     struct jk_text previous_ending; /* the last field of the row before */
     int64_t runs_ns;                /* for a table of runs: their length so far */
-    json_t *run_totals;             /* and what each had reached at its previous row */
+    double run_end_s;               /* where the latest ended, if the table says */
+    json_t *run_totals;             /* what each had reached at its previous row */
 };
 
 /* Reads the row that `rows` holds. */

@@ -114,6 +114,9 @@ static int find_number_unit(const struct jk_survey *survey, const struct candida
                                                     : jk_label_parse(name).time_unit_ns;
     double typical = candidate->typical;
 
+    if (!unit_ns && (survey->rows->translator || typical < 1e8))
+        unit_ns = layout->header.dialect->time_unit_ns;
+
     /* Each unit puts the years 1995 to 2065 in a range of its own. */
     for (int64_t guess_ns = JK_SECOND; !unit_ns && guess_ns; guess_ns /= 1000)
         if (typical * jk_seconds(guess_ns) > 8e8 && typical * jk_seconds(guess_ns) < 3e9)

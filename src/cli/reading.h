@@ -11,11 +11,27 @@ struct reading {
     const char *time_unit, *date_order, *decimal, *boundary;
     double devices;
     int64_t max_gap_ns;
+    const char *from, *to, *mlperf_result;
+    const char *prometheus, *query;
+    int64_t step_ns;
 };
 
 /* Rows of an option table, for a settings struct that has a `reading` member. */
 // clang-format off
 #define READING_OPTIONS(settings) \
+    { "from", "TIME", OPTION_TEXT, offsetof(settings, reading.from), \
+      "where to start: a date and time, a time of day, seconds since 1970, or a time from the " \
+      "first reading such as 10min" }, \
+    { "to", "TIME", OPTION_TEXT, offsetof(settings, reading.to), \
+      "where to stop, in the same forms" }, \
+    { "mlperf-result", "LOG", OPTION_TEXT, offsetof(settings, reading.mlperf_result), \
+      "start and stop at the run_start and run_stop of this MLPerf log" }, \
+    { "prometheus", "URL", OPTION_TEXT, offsetof(settings, reading.prometheus), \
+      "read from this server instead of files; needs --query and --from" }, \
+    { "query", "PROMQL", OPTION_TEXT, offsetof(settings, reading.query), \
+      "the series to ask it for, such as DCGM_FI_DEV_POWER_USAGE" }, \
+    { "step", "TIME", OPTION_DURATION, offsetof(settings, reading.step_ns), \
+      "the time between the points to ask for; best the scrape interval (default: 15s)" }, \
     { "max-gap", "TIME", OPTION_DURATION, offsetof(settings, reading.max_gap_ns), \
       "the longest step to bridge, or 'inf' for all (default: the longer of 60s and 20 median " \
       "steps)" }, \
@@ -47,6 +63,7 @@ struct reading {
 // clang-format on
 
 /* `reading` starts with `devices` as NaN, and must outlive the trace. Checks the options, opens the
- * paths as one trace, and sets the window and the longest gap in `pass_options`. */
+ * paths as one trace, and sets the window and the longest gap in `pass_options`. With --prometheus
+ * there are no paths. */
 struct jk_trace *reading_open(struct reading *reading, char *const *paths, size_t count,
                               struct jk_pass_options *pass_options, struct jk_error *err);

@@ -114,8 +114,8 @@ void jk_url_add_encoded(struct jk_text *url, const char *value)
 
 void jk_url_add_shown(struct jk_text *text, const char *url)
 {
-    const char *scheme_end = strstr(url, "://"), *login_end = strrchr(url, '@');
-    const char *host = scheme_end && (!login_end || scheme_end < login_end) ? scheme_end + 3 : url;
+    const char *scheme_end = url + strspn(url, "htpsHTPS"), *login_end = strrchr(url, '@');
+    const char *host = jk_starts_with(scheme_end, "://") ? scheme_end + strlen("://") : url;
     const char *parameters = url + strcspn(url, "?#");
 
     jk_text_add_span(text, jk_span_between(url, host));

@@ -144,6 +144,15 @@ static void warn_of_readings(const struct jk_table *table, json_t *warnings)
                 (count_t)counts->impossible, jk_plural(counts->impossible),
                 jk_show_power(counts->first_impossible_w).text,
                 (count_t)counts->first_impossible_line);
+    if (counts->garbled)
+        jk_note(warnings,
+                "left out %llu cell%s that cannot be read as power or energy (%sline %llu)",
+                (count_t)counts->garbled, jk_plural(counts->garbled),
+                counts->garbled > 1 ? "the first on " : "", (count_t)counts->first_garbled_line);
+    if (counts->missing && table->layout.timing.kind == JK_TIME_BY_DURATION)
+        jk_note(warnings,
+                "%llu cell%s of the runs' energy had no value, so the total may be too low",
+                (count_t)counts->missing, jk_plural(counts->missing));
     if (counts->zeros && !table->layout.options->drop_zeros)
         jk_note(warnings,
                 "%llu reading%s of zero watts %s kept; if those are failed polls, leave them "

@@ -27,6 +27,12 @@ struct candidate {
     char delimiter;
 };
 
+/* Rather than one of the two fallbacks. */
+static bool is_delimiter(char c)
+{
+    return c != ' ' && c != '\n';
+}
+
 static int check_is_text(const struct jk_rows *rows, struct jk_span start, struct jk_error *err)
 {
     static const struct {
@@ -138,7 +144,7 @@ bool jk_is_unit_row(const struct jk_span *fields, size_t count)
 /* How much the fields in `rows` look like the header of the lines below `index`. */
 static long score_header(const struct opening *opening, size_t index, const struct jk_rows *rows)
 {
-    bool has_power = false, has_time = false, delimited = !strchr(" \n", rows->delimiter);
+    bool has_power = false, has_time = false, delimited = is_delimiter(rows->delimiter);
     size_t named = 0, data_below = 0, fitting = 0;
 
     for (size_t i = index + 1; i < opening->count && data_below < LINES_BELOW; i++) {
@@ -158,7 +164,10 @@ static long score_header(const struct opening *opening, size_t index, const stru
         has_power |= label.quantity || label.bare;
         has_time |= label.time_rank > 0;
     }
-    if (!named || (rows->delimiter == ' ' && !has_power && !has_time))
+
+    bool is_title = rows->delimiter == ' ' || named * 2 < rows->count || (data_below && !fitting);
+
+    if (!named || (named == 1 && rows->count > 2) || (is_title && !has_power && !has_time))
         return 0;
 
     const bool merits[] = { data_below > 0, has_power && (named > 1 || rows->count == 1),
@@ -202,7 +211,7 @@ static int choose(struct opening *opening, struct jk_rows *rows, struct candidat
                   struct candidate *unnamed, struct jk_error *err)
 {
     for (const char *delimiter = delimiters; *delimiter; delimiter++) {
-        bool fallback = *delimiter == ' ' || *delimiter == '\n';
+        bool fallback = !is_delimiter(*delimiter);
 
         if (!fallback && !memchr(opening->text.data, *delimiter, opening->text.length))
             continue;
@@ -311,6 +320,12 @@ static int find_in_opening(struct jk_header *header, struct opening *opening, st
         (opening->count && choose(opening, rows, &named, &unnamed, err) < 0))
         return -1;
 
+    /* Split at its spaces, a title such as "Power report,," looks like a header. */
+    if (named.score && unnamed.score && !is_delimiter(named.delimiter) &&
+        is_delimiter(unnamed.delimiter) &&
+        line_at(opening, named.index).start[opening->lines[named.index].length - 1] ==
+            unnamed.delimiter)
+        named.score = 0;
     if (named.score) {
         rows->delimiter = named.delimiter;
         return take_named_header(header, opening, named.index, rows, err);

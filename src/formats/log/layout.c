@@ -137,10 +137,10 @@ static int survey_table(struct jk_survey *survey, struct jk_error *err)
         jk_preview_read(&survey->preview, &layout->header, survey->rows, err) < 0)
         return -1;
     if (!survey->preview.row_count)
-        return jk_rows_fail(survey->rows, 0, err, "this %s has no %s", layout->header.dialect->name,
-                            survey->rows->translator
-                                ? "power readings; check what was logged or queried"
-                                : "rows under its header; check that the logger ran");
+        return jk_rows_fail(
+            survey->rows, 0, err, "read as %s, it has no %s", layout->header.dialect->name,
+            survey->rows->translator ? "power readings; check what was logged or queried"
+                                     : "rows under its header; check that the logger ran");
     layout->column_count = survey->preview.column_count;
     check_width(layout);
 

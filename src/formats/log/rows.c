@@ -133,12 +133,14 @@ static int translate_more(struct jk_rows *rows, struct jk_error *err)
     struct jk_span line;
     int more;
 
-    if (dialect->translate_stream)
+    if (dialect->translate_stream) {
         more = dialect->translate_stream(&rows->translation, &rows->lines, err);
-    else if ((more = jk_lines_next(&rows->lines, &line, err)) <= 0)
-        return more;
-    else if (dialect->translate_line(&rows->translation, line, err) < 0)
-        more = -1;
+    } else {
+        if ((more = jk_lines_next(&rows->lines, &line, err)) <= 0)
+            return more;
+        rows->translation.unterminated = rows->lines.unterminated;
+        more = dialect->translate_line(&rows->translation, line, err) < 0 ? -1 : 1;
+    }
     if (more < 0 && err->status == JK_BAD_INPUT)
         return jk_rows_fail(rows, rows->lines.number, err, "%s", err->message);
     return more;

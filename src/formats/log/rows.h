@@ -5,7 +5,7 @@
 
 #define JK_MOST_COLUMNS 16384
 
-/* Zero it and set lines.input. */
+/* Zero it and set lines.input; or only the delimiter, to split single lines. */
 struct jk_rows {
     struct jk_lines lines;
     const struct jk_dialect *translator; /* NULL for a table */

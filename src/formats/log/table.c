@@ -20,7 +20,14 @@ static int drop_row(struct jk_table *table, uint64_t *reason)
     return 0;
 }
 
-static int read_value(const struct jk_table *table, const struct jk_channel *channel, double *value,
+static int skip_cell(struct jk_table *table, struct jk_span cell)
+{
+    if (!jk_means_missing(cell) && !table->series.counts.garbled++)
+        table->series.counts.first_garbled_line = table->rows.lines.number;
+    return 0;
+}
+
+static int read_value(struct jk_table *table, const struct jk_channel *channel, double *value,
                       struct jk_error *err)
 {
     const struct jk_layout *layout = &table->layout;
@@ -37,16 +44,17 @@ static int read_value(const struct jk_table *table, const struct jk_channel *cha
             "with --decimal, or leave such rows out with --skip-bad-rows",
             JK_SPAN_ARG(cell), layout->decimal_mark);
     if (kind != JK_VALUE_NUMBER)
-        return 0;
+        return skip_cell(table, cell);
     if (!suffix.length && channel->column == layout->value_column)
         suffix = field_at(&table->rows, layout->unit_column);
     /* Grafana and tegrastats choose the unit cell by cell. */
     if (suffix.length && !jk_span_is(suffix, unit.name) && !layout->options->unit)
         unit = jk_unit_named(suffix);
-    if (unit.may_be_mega && suffix.start[0] == 'M')
+    if (unit.may_be_mega && suffix.length && suffix.start[0] == 'M')
         unit.scale *= 1e9;
-    if (unit.quantity == channel->unit.quantity)
-        *value = jk_decimal_value(number) * unit.scale;
+    if (unit.quantity != channel->unit.quantity)
+        return skip_cell(table, cell);
+    *value = jk_decimal_value(number) * unit.scale;
     return 0;
 }
 

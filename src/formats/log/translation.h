@@ -11,9 +11,10 @@ struct jk_translation {
     char time[64], next_time[64];
     char device[96];
     char section[96];
-    void *state;      /* one allocation */
-    json_t *memory;   /* an object */
-    json_t *warnings; /* borrowed */
+    bool unterminated; /* the line ended with the file, so it may have been cut */
+    void *state;       /* one allocation */
+    json_t *memory;    /* an object */
+    json_t *warnings;  /* borrowed */
 };
 
 struct jk_translated_row {

@@ -44,10 +44,17 @@ enum jk_value_kind jk_value_scan(struct jk_span cell, char decimal_mark, struct 
                                  struct jk_span *suffix)
 {
     static const char minus_sign[] = "\xe2\x88\x92";
-    bool typographic = cell.length && cell.start[0] & 0x80 && jk_span_starts(cell, minus_sign);
+    bool negated = true;
 
-    if (typographic)
+    /* Spreadsheets also write a negative number as "(5)" or "5-". */
+    if (cell.length && cell.start[0] & 0x80 && jk_span_starts(cell, minus_sign))
         cell = jk_span_after(cell, strlen(minus_sign));
+    else if (cell.length > 2 && cell.start[0] == '(' && cell.start[cell.length - 1] == ')')
+        cell = (struct jk_span){ cell.start + 1, cell.length - 2 };
+    else if (cell.length > 1 && cell.start[cell.length - 1] == '-')
+        cell.length--;
+    else
+        negated = false;
 
     size_t used = jk_decimal_scan(cell, decimal_mark, number);
 
@@ -57,7 +64,7 @@ enum jk_value_kind jk_value_scan(struct jk_span cell, char decimal_mark, struct 
         jk_is_digit(cell.start[used - 1]) &&
         group_separator(jk_span_after(cell, used), decimal_mark))
         used = scan_grouped(cell, used, decimal_mark, number);
-    number->negative |= typographic;
+    number->negative |= negated;
     *suffix = jk_span_after(cell, used);
     if (suffix->length > 1 && (suffix->start[0] == '.' || suffix->start[0] == ',') &&
         jk_is_digit(suffix->start[1]))
@@ -83,6 +90,12 @@ static bool is_number_with(struct jk_span cell, char decimal_mark)
 bool jk_is_number(struct jk_span cell)
 {
     return is_number_with(cell, '.') || is_number_with(cell, ',');
+}
+
+bool jk_means_missing(struct jk_span cell)
+{
+    return !cell.length || memchr("[#", cell.start[0], 2) || jk_span_starts(cell, "n/a") ||
+           jk_span_among(cell, "- -- na nan null none undefined unknown err!");
 }
 
 char jk_evident_mark(struct jk_span cell)

@@ -14,6 +14,8 @@ enum jk_value_kind jk_value_scan(struct jk_span cell, char decimal_mark, struct 
                                  struct jk_span *suffix);
 /* With either decimal mark, and at most a short unit after it. */
 bool jk_is_number(struct jk_span cell);
+/* Whether a cell is one of the usual ways to say that there is no reading. */
+bool jk_means_missing(struct jk_span cell);
 
 /* The decimal mark that a cell must have: '.' or ',', '?' for "1,234" and "1.234", which can have
  * either, and 0 when it has none. */

@@ -15,6 +15,11 @@ static bool recognises(struct jk_span start)
 static void add_reading(struct jk_translation *translation, struct jk_span gpu,
                         struct jk_span value)
 {
+    /* Every whole reading has a decimal point. */
+    if (translation->unterminated && !jk_span_find(value, ".")) {
+        jk_translation_add_cut(translation);
+        return;
+    }
     jk_translation_add(translation,
                        (struct jk_translated_row){ .time = jk_span_of(translation->time),
                                                    .device = gpu,

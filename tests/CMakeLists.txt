@@ -1,3 +1,8 @@
+add_subdirectory(fuzz)
+if(JK_SANITIZE MATCHES fuzzer)
+  return()
+endif()
+
 # JK_VENV holds pytest, and NVIDIA's nvml.h from the nvidia-nvml-dev package.
 set(JK_VENV ${PROJECT_SOURCE_DIR}/build/venv CACHE PATH "The tests' Python environment")
 file(GLOB nvml_folders ${JK_VENV}/lib/python*/site-packages/nvidia/*/include)

@@ -1,0 +1,15 @@
+# Every build of the tests compiles the targets; only scripts/fuzz.sh links them with libFuzzer.
+add_library(fuzz_support OBJECT support.c)
+target_link_libraries(fuzz_support PUBLIC joulekit_core)
+
+file(GLOB fuzz_targets CONFIGURE_DEPENDS fuzz_*.c)
+foreach(source ${fuzz_targets})
+  get_filename_component(name ${source} NAME_WE)
+  if(JK_SANITIZE MATCHES fuzzer)
+    add_executable(${name} ${source})
+    target_link_options(${name} PRIVATE -fsanitize=fuzzer)
+  else()
+    add_library(${name} OBJECT ${source})
+  endif()
+  target_link_libraries(${name} PRIVATE fuzz_support)
+endforeach()

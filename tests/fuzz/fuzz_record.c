@@ -1,0 +1,27 @@
+/* Any bytes as the samples of a run record with two devices. */
+#include <stdlib.h>
+
+#include "formats/record/samples.h"
+#include "fuzz.h"
+
+int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
+{
+    const int64_t start_ns = 1700000000 * JK_SECOND;
+    struct jk_error err;
+    struct jk_trace *trace = jk_trace_new(&err);
+
+    if (!trace || jk_samples_add(trace, fuzz_file(data, size), start_ns, 2, 0, &err) < 0)
+        abort();
+    for (int i = 0; i < 2; i++) {
+        struct jk_device device;
+
+        jk_device_init(&device, i ? "cpu0" : "gpu0", i ? JK_CPU : JK_GPU);
+        device.has_counter = device.live = true;
+        device.has_power = !i;
+        device.start_ns = start_ns;
+        if (jk_trace_add_device(trace, &device, &err) < 0)
+            abort();
+    }
+    fuzz_analyze(trace);
+    return 0;
+}

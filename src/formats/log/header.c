@@ -27,6 +27,12 @@ struct candidate {
     char delimiter;
 };
 
+/* Rather than one of the two fallbacks. */
+static bool is_delimiter(char c)
+{
+    return c != ' ' && c != '\n';
+}
+
 static int check_is_text(const struct jk_rows *rows, struct jk_span start, struct jk_error *err)
 {
     static const struct {
@@ -60,6 +66,14 @@ static int check_is_text(const struct jk_rows *rows, struct jk_span start, struc
         return jk_rows_fail(rows, 0, err,
                             "this is binary data, not text; export it as CSV, or unpack it first");
     return 0;
+}
+
+static bool is_json(struct jk_span start)
+{
+    start = jk_span_trim(start);
+    while (start.length && memchr("[ \t\r\n", start.start[0], 5))
+        start = jk_span_after(start, 1);
+    return jk_span_starts(start, "{") && jk_span_find(start, "\":");
 }
 
 static int read_opening(struct opening *opening, struct jk_rows *rows, struct jk_error *err)
@@ -130,7 +144,7 @@ bool jk_is_unit_row(const struct jk_span *fields, size_t count)
 /* How much the fields in `rows` look like the header of the lines below `index`. */
 static long score_header(const struct opening *opening, size_t index, const struct jk_rows *rows)
 {
-    bool has_power = false, has_time = false, delimited = !strchr(" \n", rows->delimiter);
+    bool has_power = false, has_time = false, delimited = is_delimiter(rows->delimiter);
     size_t named = 0, data_below = 0, fitting = 0;
 
     for (size_t i = index + 1; i < opening->count && data_below < LINES_BELOW; i++) {
@@ -150,7 +164,10 @@ static long score_header(const struct opening *opening, size_t index, const stru
         has_power |= label.quantity || label.bare;
         has_time |= label.time_rank > 0;
     }
-    if (!named || (rows->delimiter == ' ' && !has_power && !has_time))
+
+    bool is_title = rows->delimiter == ' ' || named * 2 < rows->count || (data_below && !fitting);
+
+    if (!named || (named == 1 && rows->count > 2) || (is_title && !has_power && !has_time))
         return 0;
 
     const bool merits[] = { data_below > 0, has_power && (named > 1 || rows->count == 1),
@@ -194,7 +211,7 @@ static int choose(struct opening *opening, struct jk_rows *rows, struct candidat
                   struct candidate *unnamed, struct jk_error *err)
 {
     for (const char *delimiter = delimiters; *delimiter; delimiter++) {
-        bool fallback = *delimiter == ' ' || *delimiter == '\n';
+        bool fallback = !is_delimiter(*delimiter);
 
         if (!fallback && !memchr(opening->text.data, *delimiter, opening->text.length))
             continue;
@@ -276,6 +293,10 @@ static int take_named_header(struct jk_header *header, struct opening *opening, 
         take_names(header, rows, err) < 0)
         return -1;
     header->dialect = jk_dialect_of_table(header->names, header->count);
+    /* Nothing but its quoted first column marks Grafana's export. */
+    if (!header->dialect && opening->lines[index].length > 6 &&
+        !memcmp(line_at(opening, index).start, "\"Time\"", 6))
+        header->dialect = &jk_dialect_grafana;
     for (size_t i = 0; i < index; i++)
         header->rows_above +=
             opening->lines[i].is_data && opening->lines[i].fields == header->count &&
@@ -299,6 +320,12 @@ static int find_in_opening(struct jk_header *header, struct opening *opening, st
         (opening->count && choose(opening, rows, &named, &unnamed, err) < 0))
         return -1;
 
+    /* Split at its spaces, a title such as "Power report,," looks like a header. */
+    if (named.score && unnamed.score && !is_delimiter(named.delimiter) &&
+        is_delimiter(unnamed.delimiter) &&
+        line_at(opening, named.index).start[opening->lines[named.index].length - 1] ==
+            unnamed.delimiter)
+        named.score = 0;
     if (named.score) {
         rows->delimiter = named.delimiter;
         return take_named_header(header, opening, named.index, rows, err);
@@ -328,7 +355,11 @@ int jk_header_find(struct jk_header *header, struct jk_rows *rows, struct jk_err
     if (rows->translator) {
         rows->delimiter = '\t';
         header->named = true;
-        result = jk_header_rename(header, jk_span_of("time\thost\tdevice\tmetric\tvalue"), err);
+        result = jk_header_rename(header, jk_span_of(JK_TRANSLATED_COLUMNS), err);
+    } else if (is_json((struct jk_span){ start, (size_t)got })) {
+        return jk_rows_fail(rows, 0, err,
+                            "this JSON is neither a Prometheus range query nor W&B's system "
+                            "metrics; convert it to CSV with a time and a power column");
     } else {
         struct opening *opening = jk_alloc(sizeof(*opening), err);
 

@@ -48,6 +48,7 @@ TABLES = {
     "in turn": (SMI.replace(" index,", ""), without_index),
     "clock set back": (SMI, clock_set_back),
     "missing": (SMI, with_power(" [N/A]")),
+    "garbled": (SMI, with_power(" x45.00 W")),
     "zero": (SMI, with_power(" 0.00 W")),
     "negative": (SMI, with_power(" -5.00 W")),
     "impossible": (SMI, with_power(" 65535.00 W")),

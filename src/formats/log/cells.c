@@ -40,7 +40,7 @@ double jk_learn_value(struct jk_ending *ending, const struct jk_layout *layout,
     enum jk_value_kind kind =
         jk_value_scan(jk_span_trim(cell), layout->decimal_mark, &number, &suffix);
 
-    if (kind == JK_VALUE_MISSING)
+    if (kind == JK_VALUE_MISSING && jk_means_missing(jk_span_trim(cell)))
         return NAN;
     if (kind != JK_VALUE_NUMBER || number.negative ||
         (suffix.length && !jk_span_same(suffix, jk_span_of(channel->unit.name))))

@@ -1,3 +1,5 @@
+#include <unistd.h>
+
 #include "base/memory.h"
 #include "cli/command.h"
 #include "cli/console.h"
@@ -41,7 +43,7 @@ static int dispatch(const char *name, char **arguments)
     return JK_BAD_INPUT;
 }
 
-int main(int argc, char **argv)
+static int run_command(int argc, char **argv)
 {
     static char help_option[] = "--help";
 
@@ -57,4 +59,16 @@ int main(int argc, char **argv)
     if (!strcmp(argv[1], "--version"))
         return show_version();
     return dispatch(argv[1], argv + 2);
+}
+
+int main(int argc, char **argv)
+{
+    int status = run_command(argc, argv);
+
+#ifndef __SANITIZE_ADDRESS__
+    /* A vendor's exit handlers could wait for a thread that is stuck in its driver. Nothing of ours
+     * is buffered. The leak checker is such a handler too, and must run. */
+    _exit(status);
+#endif
+    return status;
 }

@@ -147,6 +147,23 @@ static void *run_look(void *argument)
     return NULL;
 }
 
+/* A driver may yet answer. A single device is replaced by a sensor that keeps trying. */
+static void stop_waiting_for(struct look *look)
+{
+    struct jk_search search = { .ops = look->ops };
+
+    if (look->part) {
+        search = search_for(look, true);
+    } else {
+        search.unavailable = json_array();
+        jk_search_unreadable(&search,
+                             "look in dmesg; for NVIDIA, persistence mode makes it start faster",
+                             "the driver has not answered, and may be hung");
+    }
+    take_findings(look, &search);
+    look->given_up = look->part > 0;
+}
+
 /* With the lock held: waits until every look has answered or is overdue. */
 static void await_looks(struct jk_inventory *inventory)
 {
@@ -155,21 +172,8 @@ static void await_looks(struct jk_inventory *inventory)
 
         while (!look->answered && jk_wait(&inventory->monitor, look->deadline_ns))
             continue;
-        if (look->answered)
-            continue;
-
-        struct jk_search search = { .ops = look->ops };
-
-        if (look->part) {
-            search = search_for(look, true);
-        } else {
-            search.unavailable = json_array();
-            jk_search_unreadable(
-                &search, "look in dmesg; for NVIDIA, persistence mode makes it start faster",
-                "the driver has not answered, and may be hung");
-        }
-        take_findings(look, &search);
-        look->given_up = look->part > 0;
+        if (!look->answered)
+            stop_waiting_for(look);
     }
 }
 
@@ -228,9 +232,11 @@ size_t jk_inventory_count(struct jk_inventory *inventory)
 
     jk_lock(&inventory->monitor);
     for (size_t i = 0; i < inventory->look_count; i++) {
-        const struct look *look = &inventory->looks[i];
+        struct look *look = &inventory->looks[i];
 
-        complete &= look->answered || !look->part || jk_monotonic_ns() > look->deadline_ns;
+        if (!look->answered && jk_monotonic_ns() > look->deadline_ns)
+            stop_waiting_for(look);
+        complete &= look->answered;
     }
     if (complete)
         inventory->shown = inventory->count;

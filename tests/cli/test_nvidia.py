@@ -144,6 +144,14 @@ def test_a_driver_that_fails_at_first_is_tried_again(joulekit, standin):
     assert joulekit.analyze(joulekit.record)["energy_j"] == approx(result["energy_j"])
 
 
+def test_a_gpu_that_is_hung_when_its_driver_starts_late_keeps_its_number(joulekit, standin):
+    standin.steady(300, 400, 500)
+    standin.fault("driver", "error", to_s=0.8, amount=999)
+    standin.fault(0, "hang")
+    result = joulekit.run("--", "sleep", 6, env={"CUDA_VISIBLE_DEVICES": "1"})
+    assert (counted(result), result["peak_w"]) == (["gpu1"], 400)
+
+
 def test_a_hung_driver_does_not_keep_the_job_from_running(joulekit, standin):
     standin.fault("driver", "hang")
     result = joulekit.run("--", "touch", "ran")

@@ -132,12 +132,14 @@ static json_t *windows(const struct jk_statistics *statistics, const struct jk_s
 
     for (size_t i = 0; i < JK_WINDOWS; i++) {
         const struct jk_sliding *window = &statistics->windows[i];
-        struct jk_extreme none = { .value = NAN };
+        struct jk_extreme none = { .value = NAN }, area = window->area;
         bool known = resolves(window, summary);
         json_t *object = json_object();
 
+        /* Joined slices are drawn as straight lines, which may overshoot a little. */
+        area.value = JK_MIN(summary->total.peak_w * (double)window->length_ns, area.value);
         jk_json_set_real(object, "window_s", jk_seconds(window->length_ns));
-        set_extreme(object, "peak", known ? window->area : none, 1 / (double)window->length_ns,
+        set_extreme(object, "peak", known ? area : none, 1 / (double)window->length_ns,
                     summary->start_ns);
         set_extreme(object, "ramp_up", known ? window->rise_w : none, 1, summary->start_ns);
         set_extreme(object, "ramp_down", known ? window->fall_w : none, 1, summary->start_ns);

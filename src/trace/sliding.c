@@ -12,39 +12,51 @@ void jk_sliding_init(struct jk_sliding *sliding, int64_t length_ns)
     sliding->area.value = sliding->rise_w.value = sliding->fall_w.value = -INFINITY;
 }
 
-static inline void challenge(struct jk_extreme *extreme, double value, int64_t from_ns)
+static void challenge(struct jk_extreme *extreme, double value, int64_t from_ns)
 {
-    if (__builtin_expect(value > extreme->value, 0))
+    if (value > extreme->value)
         *extreme = (struct jk_extreme){ value, from_ns };
 }
 
-/* The window's start moves from `from_ns` on, within `tail`, while its end stays within `head`. */
-static inline void slide(struct jk_sliding *sliding, const struct jk_stride *tail,
-                         const struct jk_stride *head, int64_t from_ns, int64_t moved_ns)
+/* One edge of the window, at some time within a stride. */
+struct edge {
+    double power_w, slope;
+    double area;
+    double gain_w; /* power_w, moved so that the line has the stride's true area */
+};
+
+static struct edge edge_at(const struct jk_stride *stride, int64_t time_ns)
 {
-    double in_tail = (double)(from_ns - tail->from_ns), moved = (double)moved_ns;
-    double in_head = (double)(from_ns + sliding->length_ns - head->from_ns);
-    double head_rise_w = head->slope * in_head, tail_rise_w = tail->slope * in_tail;
-    double turn_w = (head->slope - tail->slope) * moved;
+    double per_ns = 1 / (double)(stride->to_ns - stride->from_ns);
+    double rise_w = stride->to_w - stride->from_w, slope = rise_w * per_ns;
+    double level_w = (stride->area_after - stride->area_before) * per_ns - rise_w / 2;
+    double within = (double)(time_ns - stride->from_ns);
+
+    return (struct edge){ .power_w = stride->from_w + slope * within,
+                          .slope = slope,
+                          .area = stride->area_before + (level_w + slope * within / 2) * within,
+                          .gain_w = level_w + slope * within };
+}
+
+/* Moves the window for as long as its start is within `tail` and its end within `head`. */
+__attribute__((noinline)) static void
+slide(struct jk_sliding *sliding, const struct jk_stride *tail, const struct jk_stride *head)
+{
+    int64_t from_ns = JK_MAX(tail->from_ns, head->from_ns - sliding->length_ns);
+    int64_t to_ns = JK_MIN(tail->to_ns, head->to_ns - sliding->length_ns);
+    struct edge start = edge_at(tail, from_ns), end = edge_at(head, from_ns + sliding->length_ns);
+    double moved = (double)(to_ns - from_ns), turn_w = (end.slope - start.slope) * moved;
+    double change_w = end.power_w - start.power_w;
+    double area = end.area - start.area, gain_w = end.gain_w - start.gain_w;
 
     if (from_ns >= sliding->steady_from_ns) {
-        double first_w = (head->from_w + head_rise_w) - (tail->from_w + tail_rise_w);
-
-        challenge(&sliding->rise_w, first_w, from_ns);
-        challenge(&sliding->fall_w, -first_w, from_ns);
-        challenge(&sliding->rise_w, first_w + turn_w, from_ns + moved_ns);
-        challenge(&sliding->fall_w, -first_w - turn_w, from_ns + moved_ns);
+        challenge(&sliding->rise_w, change_w, from_ns);
+        challenge(&sliding->fall_w, -change_w, from_ns);
+        challenge(&sliding->rise_w, change_w + turn_w, to_ns);
+        challenge(&sliding->fall_w, -change_w - turn_w, to_ns);
     }
-
-    double area = head->area_before - tail->area_before +
-                  (head->level_w + head_rise_w / 2) * in_head -
-                  (tail->level_w + tail_rise_w / 2) * in_tail;
-    double gain_w = (head->level_w + head_rise_w) - (tail->level_w + tail_rise_w);
-
-    if (__builtin_expect(area + (fabs(gain_w) + fabs(turn_w)) * moved <= sliding->area.value, 1))
-        return;
     challenge(&sliding->area, area, from_ns);
-    challenge(&sliding->area, area + (gain_w + turn_w / 2) * moved, from_ns + moved_ns);
+    challenge(&sliding->area, area + (gain_w + turn_w / 2) * moved, to_ns);
     if (gain_w > 0 && gain_w + turn_w < 0) {
         double to_crest = moved * gain_w / -turn_w;
 
@@ -52,78 +64,88 @@ static inline void slide(struct jk_sliding *sliding, const struct jk_stride *tai
     }
 }
 
-static inline void advance(struct jk_sliding *sliding, const struct jk_slice *slice)
+/* Cheap bounds that spare nearly every pair of strides the exact work. */
+static inline bool may_hold_extreme(const struct jk_sliding *sliding, const struct jk_stride *tail,
+                                    const struct jk_stride *head)
 {
-    double per_ns = 1 / (double)(slice->to_ns - slice->from_ns);
-    double rise_w = slice->to_w - slice->from_w;
-    struct jk_stride head = { .from_ns = slice->from_ns,
-                              .to_ns = slice->to_ns,
-                              .from_w = slice->from_w,
-                              .slope = rise_w * per_ns,
-                              .area_before = sliding->total_area,
-                              .level_w = slice->area * per_ns - rise_w / 2 };
+    double tail_low_w = JK_MIN(tail->from_w, tail->to_w),
+           head_low_w = JK_MIN(head->from_w, head->to_w);
+    double outside_ns = (double)(head->to_ns - tail->from_ns - sliding->length_ns);
 
-    sliding->ring[sliding->back++ % JK_SLIDING_RING] = head;
-    sliding->total_area += slice->area;
+    return JK_MAX(head->from_w, head->to_w) - tail_low_w > sliding->rise_w.value ||
+           JK_MAX(tail->from_w, tail->to_w) - head_low_w > sliding->fall_w.value ||
+           head->area_after - tail->area_before - outside_ns * JK_MIN(tail_low_w, head_low_w) >
+               sliding->area.value;
+}
 
-    const struct jk_stride *tail = &sliding->ring[sliding->front % JK_SLIDING_RING];
-    int64_t from_ns = JK_MAX(head.from_ns - sliding->length_ns, tail->from_ns);
-    int64_t until_ns = head.to_ns - sliding->length_ns;
+static inline void advance(struct jk_sliding *sliding, struct jk_stride stride)
+{
+    struct jk_stride *head = &sliding->ring[sliding->back++ % JK_SLIDING_RING];
+    int64_t until_ns = stride.to_ns - sliding->length_ns;
 
-    /* Data as long as the window has one place for it. */
-    if (from_ns == until_ns)
-        slide(sliding, tail, &head, from_ns, 0);
-    while (from_ns < until_ns) {
-        int64_t to_ns = JK_MIN(until_ns, tail->to_ns);
+    *head = stride;
+    for (size_t front = sliding->front;; front++) {
+        const struct jk_stride *tail = &sliding->ring[front % JK_SLIDING_RING];
 
-        slide(sliding, tail, &head, from_ns, to_ns - from_ns);
-        sliding->front += to_ns == tail->to_ns;
-        tail = &sliding->ring[sliding->front % JK_SLIDING_RING];
-        from_ns = to_ns;
+        if (tail->from_ns <= until_ns && may_hold_extreme(sliding, tail, head))
+            slide(sliding, tail, head);
+        if (tail->to_ns >= until_ns) {
+            sliding->front = front + (tail->to_ns == until_ns);
+            return;
+        }
     }
 }
 
-static bool is_joining(const struct jk_sliding *sliding)
+static inline struct jk_stride stride_of(const struct jk_slice *slice, double area_before)
 {
-    return sliding->joined.from_ns != sliding->joined.to_ns;
+    return (struct jk_stride){ slice->from_ns, slice->to_ns, slice->from_w,
+                               slice->to_w,    area_before,  area_before + slice->area };
 }
 
-static void end_joining(struct jk_sliding *sliding)
+static void end_growing(struct jk_sliding *sliding)
 {
-    /* A line that spans a change of devices is no part of any ramp. */
-    if (sliding->steady_from_ns > sliding->joined.from_ns)
-        sliding->steady_from_ns = sliding->joined.to_ns;
-    advance(sliding, &sliding->joined);
-    sliding->joined.from_ns = sliding->joined.to_ns;
+    struct jk_stride *growing = &sliding->growing;
+
+    /* A stride that spans a change of devices has no slope, and is no part of any ramp. */
+    if (sliding->steady_from_ns > growing->from_ns) {
+        sliding->steady_from_ns = growing->to_ns;
+        growing->from_w = growing->to_w = (growing->area_after - growing->area_before) /
+                                          (double)(growing->to_ns - growing->from_ns);
+    }
+    advance(sliding, *growing);
+    growing->from_ns = growing->to_ns;
 }
 
 void jk_sliding_add(struct jk_sliding *sliding, const struct jk_slice *slices, size_t count)
 {
     int64_t shortest_ns = sliding->length_ns / JK_SLIDING_PARTS;
-    struct jk_slice *joined = &sliding->joined;
+    struct jk_stride *growing = &sliding->growing;
+    double area = growing->area_after;
 
     for (const struct jk_slice *slice = slices; slice < slices + count; slice++) {
         bool stands_alone = slice->to_ns - slice->from_ns >= shortest_ns;
 
-        if ((stands_alone || !slice->devices) && is_joining(sliding))
-            end_joining(sliding);
+        if ((stands_alone || !slice->devices) && growing->from_ns != growing->to_ns)
+            end_growing(sliding);
         if (slice->devices != sliding->devices) {
             sliding->devices = slice->devices;
             sliding->steady_from_ns = slice->from_ns;
         }
         if (stands_alone) {
-            advance(sliding, slice);
+            advance(sliding, stride_of(slice, area));
         } else if (!slice->devices) {
             sliding->front = sliding->back;
-            sliding->total_area = 0;
-        } else if (!is_joining(sliding)) {
-            *joined = *slice;
+            area = 0;
+        } else if (growing->from_ns == growing->to_ns) {
+            *growing = stride_of(slice, area);
         } else {
-            joined->to_ns = slice->to_ns;
-            joined->to_w = slice->to_w;
-            joined->area += slice->area;
-            if (joined->to_ns - joined->from_ns >= shortest_ns)
-                end_joining(sliding);
+            growing->to_ns = slice->to_ns;
+            growing->to_w = slice->to_w;
+            growing->area_after = area + slice->area;
+            if (growing->to_ns - growing->from_ns >= shortest_ns)
+                end_growing(sliding);
         }
+        area += slice->area;
     }
+    growing->area_after = area;
 }

@@ -14,9 +14,8 @@ struct jk_extreme {
 
 struct jk_stride {
     int64_t from_ns, to_ns;
-    double from_w, slope;
-    double area_before; /* since readings last began */
-    double level_w;     /* from_w, moved so that the line has the stride's true area */
+    double from_w, to_w;
+    double area_before, area_after; /* since readings last began */
 };
 
 struct jk_sliding {
@@ -26,8 +25,7 @@ struct jk_sliding {
 
     size_t devices;
     int64_t steady_from_ns;
-    struct jk_slice joined; /* of no length when there is none */
-    double total_area;
+    struct jk_stride growing; /* of no length when no slices are being joined */
     size_t front, back;
     struct jk_stride ring[JK_SLIDING_RING];
 };

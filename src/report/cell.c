@@ -78,7 +78,7 @@ static const json_t *first_value(const json_t *rows, const struct jk_field *fiel
     for (size_t i = 0; i < json_array_size(rows); i++) {
         const json_t *value = json_object_get(json_array_get(rows, i), field->key);
 
-        if (value && !json_is_null(value))
+        if (value && !json_is_null(value) && (!json_is_array(value) || json_array_size(value)))
             return value;
     }
     return NULL;

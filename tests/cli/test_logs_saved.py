@@ -54,6 +54,7 @@ def test_same_result_as_the_clean_file(joulekit, name):
         "%Y-%m-%dT%H:%M:%SZ",
         "%Y/%m/%d %H:%M:%S.000",
         "%Y%m%d_%H%M%S",
+        "%Y%m%d%H%M%S",
         "%d.%m.%Y %H:%M:%S",
         "%m/%d/%y %I:%M:%S %p",
         "%d-%b-%Y %H:%M:%S",

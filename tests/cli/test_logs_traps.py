@@ -201,3 +201,68 @@ def test_energy_for_each_row_is_no_counter(read):
 def test_table_of_metrics(read):
     rows = each_gpu(lambda t, gpu, w: f"{t},{gpu},power,{w},W\n{t},{gpu},temp,40,C\n")
     assert read(f"time,gpu,metric,value,unit\n{rows}")["energy_j"] == BOTH_J
+
+
+@pytest.mark.parametrize(
+    ("header", "keys"),
+    [
+        ("host,slot", "{0},{1}"),
+        ("rank,gpu", "{0},{1}"),
+        ("hostname,accelerator", "n{0},left-{1}"),
+    ],
+)
+def test_device_column_under_an_unknown_name(read, header, keys):
+    rows = each_gpu(lambda t, gpu, w: "".join(f"{t},{keys.format(n, gpu)},{w}\n" for n in (0, 1)))
+    result = read(f"time,{header},power_w\n{rows}")
+    assert result["energy_j"] == 2 * BOTH_J
+    assert warned(result, "tell devices apart")
+
+
+def test_column_that_may_name_devices_polled_in_turn(read, refuse):
+    text = "time,feed,power_w\n" + each_gpu(lambda t, gpu, w: f"{t + 5 * gpu},feed-{gpu},{w}\n")
+    assert "--device-column 2" in refuse(text)
+    assert read(text, "--device-column", "2")["energy_j"] == BOTH_J
+    assert read(text, "--devices", "1")["energy_j"] == 4775
+
+
+def test_second_device_past_the_first_rows(read, refuse):
+    rows = "".join(f"{START + i},{feed},100\n" for feed in ("east", "west") for i in range(3001))
+    assert "line 3003: the time starts again" in refuse(f"time,feed,power_w\n{rows}")
+    assert read(f"time,feed,power_w\n{rows}", "--device-column", "feed")["energy_j"] == 600000
+
+
+def test_hosts_with_several_gpus_and_no_index(read):
+    rows = each_gpu(lambda t, _, w: f"{t},a,{w}\n{t},b,{w}\n")
+    assert warned(read(f"timestamp,hostname,power.draw [W]\n{rows}"), "too low")
+
+
+def test_device_whose_name_holds_a_word_for_a_part(read):
+    names = ["core-switch", "NVIDIA H100 HBM3"]
+    for name in names:
+        rows = each_time(lambda t, w, name=name: f"{t},{name},{w[0]}\n")
+        assert read(f"time,device,power_w\n{rows}")["energy_j"] == FIRST_J
+
+
+def test_total_beside_a_mean_and_beside_each_device(read):
+    text = wide("avg_power_w,total_power_w", lambda a, b: ((a + b) / 2, a + b))
+    assert read(text)["energy_j"] == BOTH_J
+    rows = each_gpu(lambda t, gpu, w: f"{t},{gpu},999,{w}\n")
+    assert read(f"time,gpu,total_power_w,power_w\n{rows}")["energy_j"] == BOTH_J
+
+
+def test_column_of_no_known_kind_is_not_left_out_silently(read):
+    assert warned(read(wide("alpha_w,gpu_w", lambda a, b: (a, b))), "'alpha_w' is not in the total")
+
+
+def test_unit_in_each_cell(read):
+    text = "time_s,power\n0,1.5 MW\n10,500 kW\n20,2 mW\n"
+    assert read(text)["energy_j"] == pytest.approx(12.5e6)
+
+
+def test_time_without_seconds_is_warned_of(read):
+    assert warned(read(steady(["00:58", "00:59", "01:00"])), "hours and minutes")
+
+
+def test_count_of_steps_under_a_coarse_clock_is_no_device(read):
+    rows = [f"{START + i // 2},{gpu},step{i},100\n" for i in range(22) for gpu in range(4)]
+    assert read("time,gpu,label,power_w\n" + "".join(rows))["energy_j"] == 4000

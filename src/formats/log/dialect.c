@@ -58,9 +58,15 @@ static const struct jk_dialect dialects[] = {
 static bool has_column(const struct jk_span *columns, size_t count, struct jk_span wanted)
 {
     bool open_ended = wanted.start[wanted.length - 1] == '*';
+    char opening[4];
 
     wanted.length -= open_ended;
+    jk_span_copy(opening, sizeof(opening), wanted);
     for (size_t i = 0; i < count; i++) {
+        /* Making a name plain is slow, and a table may have thousands. */
+        if (!jk_span_find(columns[i], opening))
+            continue;
+
         struct jk_plain_name plain = jk_plain_name(columns[i]);
 
         if (!strncmp(plain.text, wanted.start, wanted.length) &&

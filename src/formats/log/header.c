@@ -144,6 +144,7 @@ bool jk_is_unit_row(const struct jk_span *fields, size_t count)
 /* How much the fields in `rows` look like the header of the lines below `index`. */
 static long score_header(const struct opening *opening, size_t index, const struct jk_rows *rows)
 {
+    enum { NAMES_SCORED_AT_EACH_END = 256 };
     bool has_power = false, has_time = false, delimited = is_delimiter(rows->delimiter);
     size_t named = 0, data_below = 0, fitting = 0;
 
@@ -158,9 +159,12 @@ static long score_header(const struct opening *opening, size_t index, const stru
     if (delimited ? rows->count < 2 : !fitting)
         return 0;
     for (size_t i = 0; i < rows->count; i++) {
+        named += rows->fields[i].length > 0;
+        if (i >= NAMES_SCORED_AT_EACH_END && i + NAMES_SCORED_AT_EACH_END < rows->count)
+            continue;
+
         struct jk_label label = jk_label_parse(rows->fields[i]);
 
-        named += rows->fields[i].length > 0;
         has_power |= label.quantity || label.bare;
         has_time |= label.time_rank > 0;
     }

@@ -4,6 +4,7 @@
 
 #include "base/memory.h"
 #include "formats/log/headerless.h"
+#include "formats/log/hidden_key.h"
 #include "formats/log/keys.h"
 #include "formats/log/measures.h"
 #include "formats/log/overlap.h"
@@ -152,7 +153,8 @@ static int survey_table(struct jk_survey *survey, struct jk_error *err)
     if (jk_find_timing(survey, err) < 0 || jk_find_keys(survey, err) < 0 ||
         jk_find_measures(survey, err) < 0 ||
         (!mark_is_sure && check_decimal_marks(survey, err) < 0) ||
-        jk_check_interval(survey, err) < 0 || jk_find_turns(survey, err) < 0)
+        jk_check_interval(survey, err) < 0 || jk_find_turns(survey, err) < 0 ||
+        jk_find_hidden_key(survey, err) < 0)
         return -1;
     jk_find_energy_per_row(survey);
     if (jk_set_overlaps_aside(survey, err) < 0)

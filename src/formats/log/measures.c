@@ -187,8 +187,17 @@ static int accept(struct jk_layout *layout, struct offer *offer, bool may_replac
 
     struct jk_channel *channel = channel_for(measure, offer->label.quantity);
 
-    offer->channel.rank =
-        offer->label.rank + 4 * offer->label.total + 100 * !offer->channel.readings;
+    /* In a row for each device, a total is of them all. In a row of its own, it is the whole. */
+    bool keyed = layout->keys[JK_KEY_HOST] >= 0 || layout->keys[JK_KEY_DEVICE] >= 0 ||
+                 layout->keys[JK_KEY_UUID] >= 0;
+    bool is_power = offer->label.quantity == JK_POWER;
+
+    if (is_power && !keyed && channel->column >= 0 && offer->label.total != measure->label.total)
+        jk_note(layout->warnings,
+                "of '%s' and '%s', only the total was read; --power-column chooses another",
+                channel->name, offer->channel.name);
+    offer->channel.rank = offer->label.rank + 100 * !offer->channel.readings +
+                          4 * (is_power && !keyed ? !offer->label.total : offer->label.total);
     if (channel->column < 0 || (may_replace && offer->channel.rank < channel->rank)) {
         *channel = offer->channel;
         if (offer->label.quantity == JK_POWER)
@@ -211,7 +220,7 @@ static struct jk_unit stated_unit(const struct jk_survey *survey, struct jk_span
                                   bool *other_unit)
 {
     struct jk_span suffix = jk_span_of("");
-    struct jk_decimal number;
+    struct jk_decimal number = { 0 };
 
     for (size_t row = 0; row < survey->preview.row_count; row++) {
         struct jk_span cell = jk_preview_cell(&survey->preview, row, column);
@@ -225,6 +234,10 @@ static struct jk_unit stated_unit(const struct jk_survey *survey, struct jk_span
         break;
     }
     *other_unit = suffix.length && !jk_unit_named(suffix).quantity;
+    /* Milliwatts in a file turned to capitals would be in the thousands. */
+    if (jk_span_same(suffix, jk_span_of("MW")) && jk_decimal_value(number) < 1000 &&
+        column != survey->layout->value_column)
+        return unit_of_option("MW");
     return jk_unit_named(suffix);
 }
 

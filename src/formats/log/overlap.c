@@ -174,6 +174,25 @@ static void trust_choice(struct jk_layout *layout)
             layout->measures[i].label.boundary = JK_UNKNOWN_BOUNDARY;
 }
 
+/* A column of no known kind may be a device of its own, or hold the others. */
+static void warn_of_unplaced(const struct jk_layout *layout)
+{
+    if (would_count(layout, JK_UNKNOWN_BOUNDARY) || layout->timing.kind == JK_TIME_BY_DURATION ||
+        layout->options->boundaries)
+        return;
+    for (const struct jk_measure *measure = layout->measures;
+         measure < layout->measures + layout->measure_count; measure++) {
+        if (is_candidate(measure, JK_UNKNOWN_BOUNDARY) && !measure->label.total &&
+            measure->power.readings) {
+            jk_note(layout->warnings,
+                    "'%s' is not in the total, as its name does not say what it measures; "
+                    "--power-column chooses what is added up",
+                    measure->power.name);
+            return;
+        }
+    }
+}
+
 int jk_set_overlaps_aside(struct jk_survey *survey, struct jk_error *err)
 {
     struct jk_layout *layout = survey->layout;
@@ -199,6 +218,7 @@ int jk_set_overlaps_aside(struct jk_survey *survey, struct jk_error *err)
                 "choose among them with --power-column",
                 channel_of(best)->name, channel_of(stranger)->name);
     }
+    warn_of_unplaced(layout);
     return 0;
 }
 

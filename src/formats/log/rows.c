@@ -79,7 +79,8 @@ static bool belong_together(const struct jk_rows *rows, struct jk_span first, st
     if (!ends_with_digit(first))
         return second.start[0] == '[' || second.start[0] == '(' ||
                (jk_is_digit(second.start[0]) && jk_span_among(first, "gpu gpu-i gpu-ci cpu card"));
-    if (jk_unit_named(second).quantity || jk_span_among(second, "% c mib gib mb gb mhz am pm utc"))
+    if (jk_unit_named(second).quantity || jk_span_among(second, "% c \xc2\xb0"
+                                                                "c mib gib mb gb mhz am pm utc"))
         return true;
     return !rows->date_has_column && memchr(second.start, ':', second.length) &&
            jk_stamp_parse(first, &stamp) && !stamp.has_time;

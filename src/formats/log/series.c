@@ -73,6 +73,8 @@ static void apply_device_name(struct jk_device *device, const struct jk_layout *
                               const struct jk_label *measure, struct jk_span name)
 {
     struct jk_label label = jk_label_parse(name);
+    /* "core" and "uncore" are, but not "core-switch" or "NVIDIA H100 HBM3". */
+    bool is_part = label.part && !label.stem[0] && !strchr(label.family, '-');
 
     if (layout->header.dialect->series_are_devices && layout->header.dialect->boundary)
         return;
@@ -82,7 +84,7 @@ static void apply_device_name(struct jk_device *device, const struct jk_layout *
     if (label.total && !label.numbered && !label.stem[0] &&
         (label.boundary == JK_UNKNOWN_BOUNDARY || JK_BIT(label.boundary) & JK_COMPONENTS))
         JK_COPY(device->aside, "the sum of other rows");
-    else if (label.part || jk_span_starts(name, "GPU-I ") || jk_span_starts(name, "GPU-CI ") ||
+    else if (is_part || jk_span_starts(name, "GPU-I ") || jk_span_starts(name, "GPU-CI ") ||
              jk_span_is(name, "psys"))
         JK_COPY(device->aside, "overlaps other rows");
 }
@@ -231,6 +233,16 @@ static void follow_clock(struct jk_series_table *table, const struct jk_timing *
     }
 }
 
+static bool starts_again(const struct jk_layout *layout, const struct jk_series_clock *clock,
+                         int64_t time_ns)
+{
+    bool said_to_be_one = layout->timing.dated && layout->options->devices_in_turn;
+
+    return !layout->header.dialect->repeats_series && !said_to_be_one &&
+           clock->rising_rows == clock->rows && clock->rows >= 8 &&
+           llabs(time_ns - clock->first_ns) < clock->step_ns;
+}
+
 int jk_series_place(struct jk_series_table *table, const struct jk_layout *layout, size_t slot,
                     int64_t *time_ns, struct jk_error *err)
 {
@@ -250,9 +262,7 @@ int jk_series_place(struct jk_series_table *table, const struct jk_layout *layou
     *time_ns += clock->shift_ns;
     if (!clock->rows)
         clock->first_ns = clock->latest_ns = *time_ns;
-    if (*time_ns < clock->latest_ns && timing->kind == JK_TIME_AS_NUMBER && !timing->dated &&
-        clock->rising_rows == clock->rows && clock->rows >= 8 &&
-        llabs(*time_ns - clock->first_ns) < clock->step_ns)
+    if (*time_ns < clock->latest_ns && starts_again(layout, clock, *time_ns))
         return jk_fail(
             err, JK_BAD_INPUT,
             "the time starts again, as if another run or device followed; split the file, "

@@ -53,7 +53,7 @@ int jk_series_find(struct jk_series_table *table, const struct jk_layout *layout
                    const struct jk_row_identity *identity, size_t measure, struct jk_trace *trace,
                    size_t *slot, struct jk_error *err);
 
-/* Corrects a time for midnight and for changes of the clock. Fails when elapsed time starts again,
+/* Corrects a time for midnight and for changes of the clock. Fails when the time starts again,
  * as it does in two logs joined end to end. */
 int jk_series_place(struct jk_series_table *table, const struct jk_layout *layout, size_t slot,
                     int64_t *time_ns, struct jk_error *err);

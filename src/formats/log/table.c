@@ -20,6 +20,13 @@ static int drop_row(struct jk_table *table, uint64_t *reason)
     return 0;
 }
 
+/* A file in capitals has "MW" for milliwatts, but none has "mW" for megawatts. */
+static bool is_spelling_of(struct jk_span suffix, struct jk_unit unit)
+{
+    return jk_span_is(suffix, unit.name) &&
+           (unit.name[0] != 'M' || jk_unit_named(suffix).may_be_mega);
+}
+
 static int skip_cell(struct jk_table *table, struct jk_span cell)
 {
     if (!jk_means_missing(cell) && !table->series.counts.garbled++)
@@ -48,7 +55,7 @@ static int read_value(struct jk_table *table, const struct jk_channel *channel, 
     if (!suffix.length && channel->column == layout->value_column)
         suffix = field_at(&table->rows, layout->unit_column);
     /* Grafana and tegrastats choose the unit cell by cell. */
-    if (suffix.length && !jk_span_is(suffix, unit.name) && !layout->options->unit)
+    if (suffix.length && !is_spelling_of(suffix, unit) && !layout->options->unit)
         unit = jk_unit_named(suffix);
     if (unit.may_be_mega && suffix.length && suffix.start[0] == 'M')
         unit.scale *= 1e9;

@@ -75,6 +75,9 @@ static struct candidate examine(const struct jk_survey *survey, int column, stru
         struct jk_span cell = jk_preview_cell(&survey->preview, row, column);
         double value = jk_survey_number(survey, row, column);
 
+        /* No unit makes a time since 1970 of 20240405061719. */
+        if (value > 1.99e13 && value < 2.11e13 && jk_stamp_parse(cell, &stamp))
+            value = NAN;
         filled += cell.length > 0;
         candidate.changes += !jk_span_same(cell, previous);
         previous = cell;
@@ -218,6 +221,7 @@ static int find_stamp_form(const struct jk_survey *survey, struct jk_error *err)
     struct jk_layout *layout = survey->layout;
     struct jk_timing *timing = &layout->timing;
     struct jk_stamp stamp = { 0 };
+    struct jk_span first = jk_preview_cell(&survey->preview, 0, timing->column);
 
     for (size_t row = 0; row < survey->preview.row_count; row++) {
         struct jk_span date = { 0 };
@@ -227,6 +231,11 @@ static int find_stamp_form(const struct jk_survey *survey, struct jk_error *err)
         if (read_stamp(jk_preview_cell(&survey->preview, row, timing->column), date, &stamp))
             break;
     }
+    if (!stamp.has_date && !stamp.lacks_hour && first.length && first.length <= strlen("hh:mm"))
+        jk_note(layout->warnings,
+                "'%.*s' was read as hours and minutes; if it is minutes and seconds, give "
+                "--time-column none and --interval",
+                JK_SPAN_ARG(first));
     timing->kind = JK_TIME_AS_STAMP;
     timing->dated = stamp.has_date;
     timing->local = !stamp.has_zone;

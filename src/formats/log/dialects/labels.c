@@ -12,7 +12,7 @@ static const char *const uuid_labels[] = { "UUID", "uuid", "gpu_uuid" };
 static const char *const index_labels[] = { "gpu", "gpu_id", "minor_number", "index" };
 /* These tell series apart, but make poor names. */
 static const char scrape_labels[] = "hostname node host exported_instance instance job endpoint "
-                                    "service container namespace pod prometheus source";
+                                    "service container namespace pod prometheus source modelName";
 
 int jk_labels_add(json_t *labels, const char *name, struct jk_span value, struct jk_error *err)
 {

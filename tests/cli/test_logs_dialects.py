@@ -3,7 +3,19 @@
 import json
 
 import pytest
-from made_up import BOTH_J, FIRST_J, LOGS, START, TEGRA, dcgm, each_time, matrix, mllog, points
+from made_up import (
+    BOTH_J,
+    FIRST_J,
+    LOGS,
+    START,
+    TEGRA,
+    dcgm,
+    each_time,
+    grafana_column,
+    matrix,
+    mllog,
+    points,
+)
 from support import counted, warned
 
 
@@ -75,6 +87,12 @@ def test_wandb_nodes_of_a_shared_run(joulekit):
 def test_two_wandb_runs_in_one_export_are_not_added(joulekit):
     text = text_of("wandb-csv").replace("peak-run-3 - system/gpu.1", "other - system/gpu.0")
     assert "--power-column" in joulekit.refusal("analyze", joulekit.write("log", text))
+
+
+def test_grafana_columns_in_another_order(joulekit):
+    header = f"{grafana_column(0, 7)};{grafana_column(0, 8)}; TIME\n"
+    log = joulekit.write("log", header + each_time(lambda t, w: f"{w[0]};{w[0]};{t}\n"))
+    assert joulekit.analyze(log)["energy_j"] == FIRST_J
 
 
 def test_nested_zeus_windows_are_refused(joulekit):

@@ -257,6 +257,7 @@ def test_column_of_no_known_kind_is_not_left_out_silently(read):
 def test_unit_in_each_cell(read):
     text = "time_s,power\n0,1.5 MW\n10,500 kW\n20,2 mW\n"
     assert read(text)["energy_j"] == pytest.approx(12.5e6)
+    assert read("time_s,power\n0,900 W\n10,1.1 kW\n", "--unit", "W")["energy_j"] == 10000
 
 
 def test_time_without_seconds_is_warned_of(read):

@@ -24,14 +24,14 @@ struct jk_dialect {
     const char *boundary;
     const char *energy_unit; /* of energy columns that name none */
     int64_t time_unit_ns;
-    enum jk_date_order date_order;
-    bool series_are_devices; /* columns or metrics with unrelated names are to be added up */
-    bool repeats_series;     /* a device may go through the same times again */
     const char *ignored_columns;
     const char *duration_column; /* each row is a whole run of this length */
     const char *start_column;    /* in seconds, where runs may lie inside one another */
     const char *interval_hint;   /* for a log without times */
     const char *caveat;
+    enum jk_date_order date_order;
+    bool series_are_devices; /* columns or metrics with unrelated names are to be added up */
+    bool repeats_series;     /* a device may go through the same times again */
     bool modelled;
 };
 

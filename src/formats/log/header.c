@@ -71,7 +71,7 @@ static int check_is_text(const struct jk_rows *rows, struct jk_span start, struc
 static bool is_json(struct jk_span start)
 {
     start = jk_span_trim(start);
-    while (start.length && memchr("[ \t\r\n", start.start[0], 5))
+    while (jk_starts_with_any(start, "[ \t\r\n"))
         start = jk_span_after(start, 1);
     return jk_span_starts(start, "{") && jk_span_find(start, "\":");
 }

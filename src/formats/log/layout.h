@@ -28,6 +28,7 @@ struct jk_channel {
     int column; /* -1 when there is none */
     char name[128];
     struct jk_unit unit;
+    const char *cell_unit; /* that its first cell gives, which --unit overrides; else "" */
     bool unit_assumed;
     int rank;
     size_t readings; /* in the first rows */

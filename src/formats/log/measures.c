@@ -54,7 +54,8 @@ static struct offer make_offer(const struct jk_layout *layout, struct jk_span na
 {
     const struct jk_dialect *dialect = layout->header.dialect;
     struct offer offer = { .label = jk_label_parse(name),
-                           .channel = { .column = column, .typical = NAN } };
+                           .channel = {
+                               .column = column, .cell_unit = stated.name, .typical = NAN } };
     struct jk_label *label = &offer.label;
     bool choosing = layout->options->power_column_count > 0;
 

@@ -14,9 +14,9 @@ struct jk_read_options {
     const char *unit;
     int64_t time_unit_ns;
     enum jk_date_order date_order;
-    char decimal_mark;
     unsigned devices_in_turn;
     unsigned boundaries; /* what to count; one kind also names what an unlabelled log measures */
+    char decimal_mark;
     bool drop_zeros;
     bool skip_bad_rows;
 };

@@ -54,8 +54,10 @@ static int read_value(struct jk_table *table, const struct jk_channel *channel, 
         return skip_cell(table, cell);
     if (!suffix.length && channel->column == layout->value_column)
         suffix = field_at(&table->rows, layout->unit_column);
-    /* Grafana and tegrastats choose the unit cell by cell. */
-    if (suffix.length && !is_spelling_of(suffix, unit) && !layout->options->unit)
+    /* Grafana chooses the unit cell by cell, and no one --unit fits then. */
+    if (suffix.length && !is_spelling_of(suffix, unit) &&
+        (!layout->options->unit ||
+         (*channel->cell_unit && !jk_span_is(suffix, channel->cell_unit))))
         unit = jk_unit_named(suffix);
     if (unit.may_be_mega && suffix.length && suffix.start[0] == 'M')
         unit.scale *= 1e9;

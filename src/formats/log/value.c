@@ -94,7 +94,7 @@ bool jk_is_number(struct jk_span cell)
 
 bool jk_means_missing(struct jk_span cell)
 {
-    return !cell.length || memchr("[#", cell.start[0], 2) || jk_span_starts(cell, "n/a") ||
+    return !cell.length || jk_starts_with_any(cell, "[#") || jk_span_starts(cell, "n/a") ||
            jk_span_among(cell, "- -- na nan null none undefined unknown err!");
 }
 

@@ -14,6 +14,11 @@ enum jk_value_kind jk_value_scan(struct jk_span cell, char decimal_mark, struct 
                                  struct jk_span *suffix);
 /* With either decimal mark, and at most a short unit after it. */
 bool jk_is_number(struct jk_span cell);
+static inline bool jk_starts_with_any(struct jk_span text, const char *characters)
+{
+    return text.length && text.start[0] && strchr(characters, text.start[0]);
+}
+
 /* Whether a cell is one of the usual ways to say that there is no reading. */
 bool jk_means_missing(struct jk_span cell);
 

@@ -3,28 +3,47 @@
 #include "base/memory.h"
 #include "formats/log/dialects/labels.h"
 #include "formats/log/rows.h"
+#include "formats/log/value.h"
 
 static const char columns_key[] = "columns";
 
-/* The delimiter that follows "Time" in the header; 0 for any other line. */
-static char delimiter_of_header(struct jk_span line)
-{
-    size_t length = jk_span_starts(line, "\"Time\"") ? 6 : jk_span_starts(line, "Time") ? 4 : 0;
+struct panel {
+    char delimiter;
+    size_t time_column;
+};
 
-    if (!length || length == line.length || !memchr(",;\t", line.start[length], 3) ||
-        !jk_span_find(line, "{") || !jk_span_find(line, "=\""))
-        return 0;
-    return line.start[length];
+/* Splits the line and fills in `panel`, if the line is the header. */
+static bool split_header(struct jk_span line, struct jk_rows *cells, struct panel *panel,
+                         struct jk_error *err)
+{
+    if (!jk_span_find(line, "{") || !jk_span_find(line, "=\""))
+        return false;
+    for (const char *delimiter = ",;\t"; *delimiter; delimiter++) {
+        cells->delimiter = *delimiter;
+        if (jk_rows_split(cells, line, err) < 0)
+            return false;
+        for (size_t i = 0; i < cells->count; i++) {
+            if (jk_span_among(cells->fields[i], "time timestamp")) {
+                *panel = (struct panel){ *delimiter, i };
+                return true;
+            }
+        }
+    }
+    return false;
 }
 
 static bool recognises(struct jk_span start)
 {
+    struct jk_rows cells = { 0 };
+    struct jk_error ignored;
     struct jk_span line;
+    struct panel panel;
+    bool found = false;
 
-    while (jk_span_next(&start, '\n', &line))
-        if (delimiter_of_header(line))
-            return true;
-    return false;
+    while (!found && jk_span_next(&start, '\n', &line))
+        found = split_header(line, &cells, &panel, &ignored);
+    free(cells.fields);
+    return found;
 }
 
 /* Inside a quoted field, each quote around a value is doubled. */
@@ -39,7 +58,7 @@ static int parse_labels(struct jk_span name, json_t *labels, struct jk_error *er
     while (jk_span_next(&name, '=', &key) && jk_span_starts(name, "\"")) {
         size_t quotes = jk_span_starts(name, "\"\"") ? 2 : 1;
 
-        while (key.length && memchr("\", ", key.start[0], 3))
+        while (jk_starts_with_any(key, "\", "))
             key = jk_span_after(key, 1);
         jk_span_copy(plain_key, sizeof(plain_key), key);
         name = jk_span_after(name, quotes);
@@ -55,7 +74,7 @@ static int read_header(struct jk_translation *translation, const struct jk_rows 
     json_t *columns = json_array();
     int result = 0;
 
-    for (size_t i = 1; result == 0 && i < cells->count; i++) {
+    for (size_t i = 0; result == 0 && i < cells->count; i++) {
         json_t *labels = json_object();
         json_t *description = parse_labels(cells->fields[i], labels, err) < 0
                                   ? NULL
@@ -72,7 +91,8 @@ static int read_row(struct jk_translation *translation, const struct jk_rows *ce
                     struct jk_error *err)
 {
     const json_t *columns = json_object_get(translation->memory, columns_key);
-    size_t count = json_array_size(columns) + 1;
+    size_t count = json_array_size(columns);
+    size_t time = ((const struct panel *)translation->state)->time_column;
 
     if (cells->count > count)
         return jk_fail(err, JK_BAD_INPUT,
@@ -81,28 +101,28 @@ static int read_row(struct jk_translation *translation, const struct jk_rows *ce
                        cells->count, count);
     if (cells->count < count)
         jk_translation_add_cut(translation);
-    for (size_t i = 1; cells->count == count && i < count; i++)
-        if (cells->fields[i].length)
-            jk_labels_add_point(translation, json_array_get(columns, i - 1), cells->fields[0],
+    for (size_t i = 0; cells->count == count && i < count; i++)
+        if (i != time && cells->fields[i].length)
+            jk_labels_add_point(translation, json_array_get(columns, i), cells->fields[time],
                                 cells->fields[i]);
     return 0;
 }
 
 static int translate(struct jk_translation *translation, struct jk_span line, struct jk_error *err)
 {
-    char *delimiter = &translation->section[0], of_header = delimiter_of_header(line);
+    if (!translation->state && !(translation->state = jk_alloc(sizeof(struct panel), err)))
+        return -1;
 
-    if (of_header)
-        *delimiter = of_header;
-    if (!*delimiter || !jk_span_trim(line).length)
-        return 0;
+    struct panel *panel = translation->state;
+    struct jk_rows cells = { 0 };
+    int result = 0;
 
-    struct jk_rows cells = { .delimiter = *delimiter };
-    int result = jk_rows_split(&cells, line, err);
-
-    if (result >= 0)
-        result =
-            of_header ? read_header(translation, &cells, err) : read_row(translation, &cells, err);
+    if (split_header(line, &cells, panel, err)) {
+        result = read_header(translation, &cells, err);
+    } else if (panel->delimiter && jk_span_trim(line).length) {
+        cells.delimiter = panel->delimiter;
+        result = jk_rows_split(&cells, line, err) < 0 ? -1 : read_row(translation, &cells, err);
+    }
     free(cells.fields);
     return result;
 }

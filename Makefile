@@ -1,6 +1,7 @@
 # A thin front for CMake. Each target installs the packages that it lacks.
 JOBS ?= $(shell nproc)
 PYTHON ?= python3
+SECONDS ?= 60
 VENV := build/venv
 MAKEFLAGS += --no-print-directory
 
@@ -8,7 +9,7 @@ MAKEFLAGS += --no-print-directory
 cmake_build = cmake -S . -B $(1) --log-level=WARNING -DCMAKE_RULE_MESSAGES=OFF \
 	-DCMAKE_TARGET_MESSAGES=OFF $(2) >/dev/null && cmake --build $(1) -j $(JOBS)
 
-.PHONY: all demo test lint format portable check-gpu bench bench-overhead bench-analyze clean \
+.PHONY: all demo test lint fuzz format portable check-gpu bench bench-overhead bench-analyze clean \
 	checked-build sanitized-build test-packages
 
 all:
@@ -24,6 +25,9 @@ test: checked-build sanitized-build portable
 
 lint: checked-build
 	@scripts/lint.sh
+
+fuzz: test-packages $(VENV)/installed
+	scripts/fuzz.sh $(SECONDS)
 
 format: $(VENV)/installed
 	clang-format -i $$(find src tests tools -name '*.[ch]')

@@ -6,6 +6,8 @@ set -eu
 has_command() { command -v "$1" >/dev/null 2>&1; }
 has_header() { echo "#include <$1>" | ${CC:-cc} ${CPPFLAGS:-} -E - >/dev/null 2>&1; }
 has_archive() { [ -f "$(${CC:-cc} -print-file-name="$1" 2>/dev/null)" ]; }
+has_library() { has_archive "$1" || /sbin/ldconfig -p 2>/dev/null | grep -q "$1"; }
+has_fuzzer() { ls "$("$1" -print-runtime-dir 2>/dev/null)"/libclang_rt.fuzzer* >/dev/null 2>&1; }
 has_module() { python3 -c "import $1" 2>/dev/null; }
 
 apt="" dnf="" conda=""
@@ -33,6 +35,12 @@ for group in "$@"; do
         need has_archive libasan.so gcc "libasan libubsan" c-compiler
         need has_command clang-format clang-format clang-tools-extra clang-format=14
         need has_command clang-tidy clang-tidy clang-tools-extra clang-tools=14
+        need has_command clang clang clang clang=14
+        need has_fuzzer clang libclang-rt-dev compiler-rt compiler-rt=14
+        need has_library libcurl.so.4 libcurl4 libcurl libcurl
+        # conda-forge has no Chromium, so without root the browser tests are skipped.
+        [ "$(id -u)" != 0 ] || has_command chromium-browser ||
+            need has_command chromium chromium chromium ""
         need has_command git git git git
         need has_module ensurepip python3-venv python3 python
         ;;

@@ -5,8 +5,8 @@ logs=build/test-logs failed=0
 rm -rf $logs
 mkdir -p $logs
 
-# The command tests mostly sleep, so the linters use the idle time.
-nice -n 19 scripts/lint.sh >$logs/lint.log 2>&1 &
+# Many command tests sleep, so the linters and a short run of the fuzzers use the idle time.
+nice -n 19 sh -c 'scripts/lint.sh; linted=$?; scripts/fuzz.sh 5 && exit $linted' >$logs/lint.log 2>&1 &
 linters=$!
 
 for build in checked sanitized; do
@@ -23,8 +23,8 @@ grep -h '^SKIPPED' $logs/checked.log
 awk -v broken=$failed '
     /^\[ RUN      \]/ { failed++ }
     /^\[       OK \]/ { failed--; passed++ }
-    /^lint passed/ { passed++ }
-    /^lint FAILED/ { failed++ }
+    /^(lint|fuzz) passed/ { passed++ }
+    /^(lint|fuzz) FAILED/ { failed++ }
     /^[0-9]+ (passed|failed|skipped|errors?).* in [0-9.]+s/ {
         for (i = 2; i <= NF; i++) {
             if ($i ~ /^passed/) passed += $(i - 1)

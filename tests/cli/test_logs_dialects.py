@@ -89,9 +89,10 @@ def test_two_wandb_runs_in_one_export_are_not_added(joulekit):
     assert "--power-column" in joulekit.refusal("analyze", joulekit.write("log", text))
 
 
-def test_grafana_columns_in_another_order(joulekit):
-    header = f"{grafana_column(0, 7)};{grafana_column(0, 8)}; TIME\n"
-    log = joulekit.write("log", header + each_time(lambda t, w: f"{w[0]};{w[0]};{t}\n"))
+@pytest.mark.parametrize("row", ["{0};{1};{2}\n", "{1}\t{2}\t{0}\n"])
+def test_grafana_export_saved_another_way(joulekit, row):
+    header = row.format('"Time"', grafana_column(0, 7), grafana_column(0, 8))
+    log = joulekit.write("log", header + each_time(lambda t, w: row.format(t, w[0], w[0])))
     assert joulekit.analyze(log)["energy_j"] == FIRST_J
 
 

@@ -18,11 +18,12 @@ static bool split_header(struct jk_span line, struct jk_rows *cells, struct pane
 {
     if (!jk_span_find(line, "{") || !jk_span_find(line, "=\""))
         return false;
-    for (const char *delimiter = ",;\t"; *delimiter; delimiter++) {
+    /* The comma comes last, as labels have commas between them whatever parts the columns. */
+    for (const char *delimiter = "\t;,"; *delimiter; delimiter++) {
         cells->delimiter = *delimiter;
         if (jk_rows_split(cells, line, err) < 0)
             return false;
-        for (size_t i = 0; i < cells->count; i++) {
+        for (size_t i = 0; cells->count > 1 && i < cells->count; i++) {
             if (jk_span_among(cells->fields[i], "time timestamp")) {
                 *panel = (struct panel){ *delimiter, i };
                 return true;

@@ -5,10 +5,10 @@
 
 enum { HOST, DEVICE, UUID, METRIC };
 
-/* In the order of preference. */
-static const char *const host_labels[] = { "Hostname", "hostname",          "node",
-                                           "host",     "exported_instance", "instance" };
-static const char *const uuid_labels[] = { "UUID", "uuid", "gpu_uuid" };
+/* In the order of preference, and in any letter case. */
+static const char *const host_labels[] = { "hostname", "node", "host", "exported_instance",
+                                           "instance" };
+static const char *const uuid_labels[] = { "uuid", "gpu_uuid" };
 static const char *const index_labels[] = { "gpu", "gpu_id", "minor_number", "index" };
 /* These tell series apart, but make poor names. */
 static const char scrape_labels[] = "hostname node host exported_instance instance job endpoint "
@@ -25,9 +25,13 @@ int jk_labels_add(json_t *labels, const char *name, struct jk_span value, struct
 
 static const char *first_label(const json_t *labels, const char *const *names, size_t count)
 {
+    const char *key;
+    json_t *value;
+
     for (size_t i = 0; i < count; i++)
-        if (*jk_json_get_text(labels, names[i]))
-            return jk_json_get_text(labels, names[i]);
+        json_object_foreach((json_t *)labels, key, value)
+            if (json_string_length(value) && jk_span_is(jk_span_of(key), names[i]))
+                return json_string_value(value);
     return "";
 }
 

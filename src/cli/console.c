@@ -23,7 +23,7 @@ static bool wants_colour(int fd)
 
 static int write_text(struct jk_text *text, int fd)
 {
-    struct jk_error err = { JK_OK };
+    struct jk_error err = { .status = JK_OK };
 
     if (text->failed)
         (void)jk_fail_memory(&err);

@@ -21,5 +21,5 @@ struct progress {
     bool shown;
 };
 
-void progress_update(void *progress, double done);
+void progress_update(void *context, double done);
 void progress_end(struct progress *progress);

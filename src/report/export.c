@@ -16,6 +16,7 @@ struct writer {
     struct jk_text text;
 
     bool means;
+    bool names_device; /* or else rows that come in bursts would read back as several devices */
     int64_t resample_ns, origin_ns;
     int64_t longest_step_ns; /* a longer one would read back as a gap, so it gets more rows */
 
@@ -24,8 +25,8 @@ struct writer {
     double cell_area, area;
 
     uint64_t rows;
-    int64_t row_ns, step_ns;
-    bool after_gap;
+    int64_t row_ns, earlier_row_ns, step_ns;
+    bool after_gap, bursts;
     struct jk_steps steps;
     int64_t longest_bridged_ns, shortest_gap_ns;
 };
@@ -86,7 +87,7 @@ static void print_row(struct writer *writer, int64_t time_ns, double power_w)
     jk_text_add_scaled(&writer->text, time_ns, 9);
     jk_text_add_char(&writer->text, ',');
     jk_text_add_fixed(&writer->text, power_w, 6);
-    jk_text_add_char(&writer->text, '\n');
+    jk_text_add(&writer->text, writer->names_device ? ",counted\n" : "\n");
     if (writer->text.length > BUFFERED_BYTES)
         flush(writer);
 }
@@ -96,6 +97,8 @@ static void add_row(struct writer *writer, int64_t time_ns, double power_w)
     int64_t step_ns = writer->rows++ ? time_ns - writer->row_ns : 0;
 
     jk_steps_add(&writer->steps, step_ns);
+    writer->bursts |= writer->rows > 2 && step_ns / 2 > writer->row_ns - writer->earlier_row_ns;
+    writer->earlier_row_ns = writer->row_ns;
     if (!writer->after_gap)
         writer->longest_bridged_ns = JK_MAX(writer->longest_bridged_ns, step_ns);
     else
@@ -307,9 +310,11 @@ int jk_export_commit(struct jk_export *export, const struct jk_summary *summary,
         return -1;
     /* With a margin, since the added rows move the median. */
     writer.longest_step_ns = JK_MAX(JK_MINUTE, default_max_gap_ns(&rehearsal) / 2);
+    writer.names_device = rehearsal.bursts;
     writer.output = &export->output;
     add_column_name(&column, summary->boundaries, writer.means);
-    jk_text_printf(&writer.text, "time_s,%s\n", jk_text_string(&column));
+    jk_text_printf(&writer.text, "time_s,%s%s\n", jk_text_string(&column),
+                   writer.names_device ? ",device" : "");
     writer.failed = add_points(&writer, export) < 0;
     flush(&writer);
     if (!writer.failed)

@@ -150,7 +150,7 @@ static void add_notes(struct page *page, const struct jk_part *part, const json_
     if (shown && page->out->length)
         add_title(page, NULL);
     for (size_t i = 0; i < shown; i++) {
-        add_style(page, !strcmp(part->key, "warnings") ? yellow : bold);
+        add_style(page, part->key && !strcmp(part->key, "warnings") ? yellow : bold);
         jk_text_printf(page->out, "%s:", part->title);
         add_style(page, plain);
         jk_text_add_char(page->out, ' ');

@@ -234,6 +234,15 @@ def test_export_warns_of_a_gap_that_would_be_bridged(joulekit):
     assert joulekit.analyze("out.csv", "--max-gap", "11s")["energy_j"] == result["energy_j"]
 
 
+def test_export_of_devices_polled_in_turn_reads_back_as_one(joulekit):
+    rows = [
+        (100 * t + 2 * gpu, f"gpu{gpu}", 200 + t * 7 % 90) for t in range(99) for gpu in range(8)
+    ]
+    result = joulekit.analyze(write_devices(joulekit, rows), "--export", "out.csv")
+    again = joulekit.analyze("out.csv")
+    assert (again["energy_j"], again["peak_w"]) == approx((result["energy_j"], result["peak_w"]))
+
+
 def test_export_of_a_counter_reads_back(joulekit):
     rows = "".join(f"{3 * t},{50 * t * t}\n" for t in range(20))
     result = joulekit.analyze(

@@ -44,38 +44,31 @@ static inline void weigh(struct sums *sums, double power_w, int64_t half_ns)
     sums->sum_of_squares += moment * distance_w;
 }
 
-static inline int64_t covered_between(const struct jk_point *point, const struct jk_point *next)
-{
-    return point->devices ? next->time_ns - point->time_ns : 0;
-}
-
-void jk_distribution_add(struct jk_distribution *distribution, const struct jk_point *points,
+void jk_distribution_add(struct jk_distribution *distribution, const struct jk_slice *slices,
                          size_t count)
 {
-    if (!count)
-        return;
-    if (!distribution->covered_ns)
-        distribution->origin_w = points[count / 2].top_w;
+    if (count && !distribution->covered_ns)
+        distribution->origin_w = slices[count / 2].high_w;
 
     struct sums sums = { distribution->half_ns, distribution->origin_w, 0, 0 };
-    const struct jk_point *point = points, *last = points + count - 1;
-    int64_t before_ns = covered_between(&distribution->previous, points), covered_ns = before_ns;
+    int64_t covered_ns = 0, before_ns = 0;
+    double before_w = 0;
 
-    weigh(&sums, distribution->previous.after_w, before_ns);
-    for (; point < last; point++) {
-        int64_t after_ns = covered_between(point, point + 1);
+    for (const struct jk_slice *slice = slices; slice < slices + count; slice++) {
+        int64_t length_ns = slice->to_ns - slice->from_ns;
 
-        /* Most corners are no jump, but for the merge's rounding, and need one bin only. */
-        if (__builtin_expect(fabs(point->after_w - point->before_w) > 1e-7, 0)) {
-            weigh(&sums, point->before_w, before_ns);
+        /* Most slices start where the last ended, but for the merge's rounding, and share its bin.
+         */
+        if (__builtin_expect(fabs(slice->from_w - before_w) > 1e-7, 0)) {
+            weigh(&sums, before_w, before_ns);
             before_ns = 0;
         }
-        weigh(&sums, point->after_w, before_ns + after_ns);
-        covered_ns += after_ns;
-        before_ns = after_ns;
+        weigh(&sums, slice->from_w, before_ns + length_ns);
+        covered_ns += length_ns;
+        before_ns = length_ns;
+        before_w = slice->to_w;
     }
-    weigh(&sums, last->before_w, before_ns);
-    distribution->previous = *last;
+    weigh(&sums, before_w, before_ns);
     distribution->covered_ns += covered_ns;
     distribution->sum += sums.sum;
     distribution->sum_of_squares += sums.sum_of_squares;

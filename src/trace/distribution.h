@@ -1,8 +1,8 @@
-/* How long the total spent at each power. Each corner stands for half of the time to each of its
- * neighbours, so the distribution's mean is the trapezoid rule's. */
+/* How long the total spent at each power. Each end of a slice stands for half of its time, as in
+ * the trapezoid rule. */
 #pragma once
 
-#include "trace/merge.h"
+#include "trace/slicer.h"
 
 /* A bin is the leading bits of a double: 2,048 for each doubling, from a milliwatt to 275 GW. */
 enum { JK_BIN_BITS = 11, JK_LOWEST_OCTAVE = -10, JK_POWER_BINS = 48 << JK_BIN_BITS };
@@ -12,14 +12,13 @@ enum { JK_BIN_BITS = 11, JK_LOWEST_OCTAVE = -10, JK_POWER_BINS = 48 << JK_BIN_BI
 
 /* Starts zeroed. */
 struct jk_distribution {
-    struct jk_point previous;
     int64_t covered_ns;
     /* The sums are of distances from the first power, so that a steady load loses no digits. */
     double origin_w, sum, sum_of_squares;
     uint64_t half_ns[JK_POWER_BINS];
 };
 
-void jk_distribution_add(struct jk_distribution *distribution, const struct jk_point *points,
+void jk_distribution_add(struct jk_distribution *distribution, const struct jk_slice *slices,
                          size_t count);
 
 /* These give NaN when no time is covered. `shares` must ascend. */

@@ -10,6 +10,7 @@ static void add_slices(void *context, const struct jk_slice *slices, size_t coun
 
     for (size_t i = 0; i < JK_WINDOWS; i++)
         jk_sliding_add(&statistics->windows[i], slices, count);
+    jk_distribution_add(&statistics->distribution, slices, count);
     jk_spectrum_add(&statistics->spectrum, slices, count);
     jk_timeline_add(&statistics->timeline, slices, count);
 }
@@ -36,7 +37,6 @@ static void add_points(void *context, const struct jk_point *points, size_t coun
         begin_breakdown(statistics, shape->trace);
     if (statistics->breakdown.trace)
         jk_breakdown_add(&statistics->breakdown, points, count);
-    jk_distribution_add(&statistics->distribution, points, count);
     jk_slicer_add(&statistics->slicer, points, count);
 }
 

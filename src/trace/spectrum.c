@@ -14,7 +14,7 @@ enum { HANDOVER_CYCLES = 16, FEWEST_CYCLES = 2 };
 
 static inline void close_cell(struct jk_grid *grid, double area)
 {
-    jk_welch_add(&grid->welch, area / (double)grid->step_ns);
+    jk_welch_add(&grid->welch, area * grid->per_step);
     grid->filled_ns = 0;
     grid->area = 0;
 }
@@ -50,7 +50,8 @@ static inline void fill_cells(struct jk_grid *grid, const struct jk_grid *end,
 
     while (slice->to_ns - from_ns >= grid->step_ns - grid->filled_ns) {
         int64_t to_ns = from_ns + grid->step_ns - grid->filled_ns;
-        double part = jk_slice_area(slice, from_ns, to_ns), area = grid->area + part;
+        double part = to_ns == slice->to_ns ? rest : jk_slice_area(slice, from_ns, to_ns);
+        double area = grid->area + part;
 
         close_cell(grid, area);
         pass_on(grid + 1, end, grid->step_ns, area);
@@ -82,8 +83,7 @@ static void add_slices(struct jk_spectrum *spectrum, const struct jk_slice *slic
             for (size_t i = 0; i < spectrum->grid_count; i++)
                 interrupt(&spectrum->grids[i], end);
         spectrum->devices = slice->devices;
-        while (grid < end &&
-               (slice->to_ns - slice->from_ns) / MOST_CELLS_IN_A_SLICE > grid->step_ns)
+        while (grid < end && slice->to_ns - slice->from_ns > MOST_CELLS_IN_A_SLICE * grid->step_ns)
             interrupt(grid++, end);
         if (grid < end)
             fill_cells(grid, end, slice);
@@ -113,8 +113,10 @@ static void lay_grids(struct jk_spectrum *spectrum)
 
     step_ns = JK_MIN(step_ns, JK_LATEST / JK_SEGMENT);
     for (; spectrum->grid_count < JK_GRIDS && step_ns <= JK_LATEST / JK_SEGMENT;
-         step_ns *= COARSENING)
-        spectrum->grids[spectrum->grid_count++].step_ns = step_ns;
+         step_ns *= COARSENING) {
+        spectrum->grids[spectrum->grid_count].step_ns = step_ns;
+        spectrum->grids[spectrum->grid_count++].per_step = 1 / (double)step_ns;
+    }
     add_slices(spectrum, spectrum->pacing, spectrum->pacing_count);
 }
 

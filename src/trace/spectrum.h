@@ -9,6 +9,7 @@ enum { JK_GRIDS = 10, JK_PACING_SLICES = 256 };
 
 struct jk_grid {
     int64_t step_ns;
+    double per_step;
     int64_t filled_ns; /* of the cell that is open */
     double area;
     struct jk_welch welch;

@@ -85,10 +85,10 @@ void jk_timeline_add(struct jk_timeline *timeline, const struct jk_slice *slices
 {
     for (const struct jk_slice *slice = slices, *end = slices + count; slice < end;) {
         int64_t edge_ns = timeline->start_ns + (int64_t)timeline->count * timeline->width_ns;
+        size_t devices = timeline->devices;
         struct jk_column inside = empty;
 
-        for (; slice < end && slice->to_ns < edge_ns && slice->devices &&
-               slice->devices == timeline->devices;
+        for (; devices && slice < end && slice->to_ns < edge_ns && slice->devices == devices;
              slice++)
             widen(&inside, (struct jk_column){ slice->to_ns - slice->from_ns, slice->area,
                                                slice->low_w, slice->high_w });

@@ -5,7 +5,7 @@
 
 /* After each run of this many transforms, twice as many segments are passed over. The work then
  * grows with the logarithm of the trace's length. */
-enum { TRANSFORMS_AT_A_STRIDE = 24 };
+enum { TRANSFORMS_AT_A_STRIDE = 16 };
 enum { SHORTEST_SEGMENT = 24 };
 
 struct phasor {

@@ -2,6 +2,7 @@
 
 #include <math.h>
 
+#include "base/memory.h"
 #include "base/number.h"
 #include "base/units.h"
 
@@ -152,16 +153,19 @@ static void set_time(json_t *object, const char *key, int64_t time_ns, bool know
     json_object_set_new(object, key, known ? jk_json_time(time_ns) : json_null());
 }
 
-/* The highest of some runs' means is no peak. */
-static void clear_peaks(json_t *result)
+/* Runs are no samples, and the highest of their means is no peak. */
+static void clear_sampled_figures(json_t *result)
 {
+    static const char *const of_each[] = { "peak_w", "samples", "sample_period_s" };
     const json_t *devices = json_object_get(result, "devices");
 
-    json_object_set_new(result, "peak_w", json_null());
     json_object_set_new(result, "peak_sum_w", json_null());
     json_object_set_new(result, "peak_time", json_null());
-    for (size_t i = 0; i < json_array_size(devices); i++)
-        json_object_set_new(json_array_get(devices, i), "peak_w", json_null());
+    for (size_t key = 0; key < JK_COUNT(of_each); key++) {
+        json_object_set_new(result, of_each[key], json_null());
+        for (size_t i = 0; i < json_array_size(devices); i++)
+            json_object_set_new(json_array_get(devices, i), of_each[key], json_null());
+    }
 }
 
 json_t *jk_energy_result(const struct jk_summary *summary, const struct jk_trace *trace)
@@ -192,7 +196,7 @@ json_t *jk_energy_result(const struct jk_summary *summary, const struct jk_trace
         json_array_append_new(devices, device_result(&summary->rows[i]));
     json_object_set_new(result, "devices", devices);
     if (trace->of_runs)
-        clear_peaks(result);
+        clear_sampled_figures(result);
     json_object_update(result, trace->about);
     jk_text_free(&boundary);
     jk_text_free(&methods);

@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from loads import square_wave, write_devices, write_load
-from pytest import approx  # noqa: PT013
+from pytest import approx
 from scipy import integrate, signal
 from support import warned
 

@@ -231,9 +231,11 @@ def test_second_device_past_the_first_rows(read, refuse):
     assert read(f"time,feed,power_w\n{rows}", "--device-column", "feed")["energy_j"] == 600000
 
 
-def test_hosts_with_several_gpus_and_no_index(read):
+def test_hosts_with_several_gpus_and_no_index(joulekit, read):
     rows = each_gpu(lambda t, _, w: f"{t},a,{w}\n{t},b,{w}\n")
-    assert warned(read(f"timestamp,hostname,power.draw [W]\n{rows}"), "too low")
+    log = f"timestamp,hostname,power.draw [W]\n{rows}"
+    assert "split the file by host" in joulekit.refusal("analyze", "-", input=log)
+    assert len(read(log, "--devices", 1)["devices"]) == 2
 
 
 def test_device_whose_name_holds_a_word_for_a_part(read):

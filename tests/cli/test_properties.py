@@ -7,7 +7,7 @@ import numpy as np
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 from loads import write_devices
-from pytest import approx  # noqa: PT013
+from pytest import approx
 from support import by_id
 
 MAX_GAP_MS = 5000

@@ -5,7 +5,7 @@ import shutil
 
 import pytest
 from loads import write_devices, write_load
-from pytest import approx  # noqa: PT013
+from pytest import approx
 from support import warned
 
 

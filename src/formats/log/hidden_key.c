@@ -163,7 +163,12 @@ int jk_find_hidden_key(struct jk_survey *survey, struct jk_error *err)
             return -1;
     if (layout->keys[JK_KEY_DEVICE] >= 0 || layout->keys[JK_KEY_UUID] >= 0)
         return 0;
-    if (layout->keys[JK_KEY_HOST] >= 0 && (times_repeat || layout->one_device_each))
+    if (layout->keys[JK_KEY_HOST] >= 0 && times_repeat && !found)
+        return jk_rows_fail(
+            survey->rows, survey->preview.rows[0].line, err,
+            "each host has several rows at one time, and no column names the device; "
+            "split the file by host, or give --devices 1 if a host is one device");
+    if (layout->keys[JK_KEY_HOST] >= 0 && layout->one_device_each)
         jk_note(layout->warnings, "no column names the device, so each host's rows were read as "
                                   "one device's; if they are of several, the energy is too low");
     return 0;

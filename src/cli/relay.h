@@ -15,6 +15,10 @@ struct relay {
     sigset_t signals;
     pid_t witness;
     int witness_fd;
+    int terminal_fd; /* -1 without a terminal */
+    pid_t lent_to;   /* the job's own group, while that has the terminal */
+    int64_t next_look_ns, look_step_ns;
+    bool asked_to_suspend;
     bool stopped; /* without a job: asked to stop recording */
 };
 

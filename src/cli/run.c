@@ -8,6 +8,7 @@
 #include "base/date.h"
 #include "base/file.h"
 #include "base/memory.h"
+#include "base/number.h"
 #include "base/units.h"
 #include "cli/console.h"
 #include "cli/relay.h"
@@ -139,14 +140,35 @@ static int configure(const struct settings *settings, struct jk_run_options *run
     return 0;
 }
 
-/* Were we to hold the job's pipes open, their other ends would not see it close them. */
-static void let_go_of(int fd)
+static void point_at_null(int fd)
 {
     int null = open("/dev/null", O_RDWR);
 
     if (null >= 0 && null != fd) {
         dup2(null, fd);
         close(null);
+    }
+}
+
+/* Were we to hold the job's pipes and locks open, others would not see it close them. A standard
+ * descriptor that is closed is filled, or our messages would go into whatever is opened next. */
+static void let_go_of_descriptors(int first_kept)
+{
+    struct jk_listing open_now;
+    struct jk_error ignored;
+    unsigned fd;
+
+    jk_listing_open(&open_now, "/proc/self/fd", &ignored);
+    for (size_t i = 0; i < open_now.count; i++)
+        if (jk_parse_index(jk_span_of(open_now.names[i]), &fd) && fd > STDERR_FILENO &&
+            fcntl((int)fd, F_GETFD) == 0)
+            close((int)fd);
+    jk_listing_close(&open_now);
+    for (int standard = STDIN_FILENO; standard <= STDERR_FILENO; standard++) {
+        int flags = fcntl(standard, F_GETFD);
+
+        if (flags < 0 || (standard < first_kept && !flags))
+            point_at_null(standard);
     }
 }
 
@@ -200,12 +222,9 @@ static int run_job(const struct settings *settings, const struct jk_run_options 
 
     if (job && jk_job_fork(job, run_options->command, run_options->folder, &err) < 0)
         return console_fail(&err);
+    let_go_of_descriptors(settings->json ? STDOUT_FILENO : STDERR_FILENO);
     relay_open(&relay, job, run_options->command);
     sensing_survive_crashes();
-    for (int fd = STDIN_FILENO; fd <= STDERR_FILENO; fd++)
-        if (fcntl(fd, F_GETFD) < 0 ||
-            (fd < (settings->json ? STDOUT_FILENO : STDERR_FILENO) && !fcntl(fd, F_GETFD)))
-            let_go_of(fd);
 
     struct jk_run *run = jk_run_open(run_options, &err);
 

@@ -186,6 +186,14 @@ static int compare_sensors(const void *left, const void *right)
                                       : jk_compare_names(a->id, b->id);
 }
 
+/* They were found in whatever order their threads ran. */
+static void show_new_sensors(struct jk_inventory *inventory)
+{
+    qsort(inventory->sensors + inventory->shown, inventory->count - inventory->shown,
+          sizeof(struct jk_sensor *), compare_sensors);
+    inventory->shown = inventory->count;
+}
+
 struct jk_inventory *jk_inventory_open(const struct jk_inventory_options *options,
                                        struct jk_error *err)
 {
@@ -202,8 +210,7 @@ struct jk_inventory *jk_inventory_open(const struct jk_inventory_options *option
     for (size_t i = 0; !options->simulated && i < JK_COUNT(back_ends); i++)
         start_look(inventory, back_ends[i], 0, options->patience_ns);
     await_looks(inventory);
-    qsort(inventory->sensors, inventory->count, sizeof(struct jk_sensor *), compare_sensors);
-    inventory->shown = inventory->count;
+    show_new_sensors(inventory);
     jk_unlock(&inventory->monitor);
     return inventory;
 }
@@ -238,8 +245,8 @@ size_t jk_inventory_count(struct jk_inventory *inventory)
             stop_waiting_for(look);
         complete &= look->answered;
     }
-    if (complete)
-        inventory->shown = inventory->count;
+    if (complete && inventory->shown < inventory->count)
+        show_new_sensors(inventory);
 
     size_t count = inventory->shown;
 

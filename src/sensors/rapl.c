@@ -127,8 +127,7 @@ static void add_zone(struct jk_search *search, const struct zone *zone)
     sensor->device.has_counter = true;
     sensor->device.update_ns = JK_MILLISECOND;
     sensor->device.accuracy = 0.05;
-    /* Far above any package. It is there to catch a reset that looked like a wrap. */
-    sensor->device.ceiling_w = 10000;
+
     if (mirrored)
         JK_FORMAT(sensor->device.aside, "mirrors %s", mirrored->device.id);
     else if (platform)
@@ -137,6 +136,9 @@ static void add_zone(struct jk_search *search, const struct zone *zone)
         JK_COPY(sensor->device.aside, "part of its package");
     if (!sensor->device.aside[0])
         sensor->limit_w = jk_sysfs_number(zone->folder.text, "constraint_0_power_limit_uw") / 1e6;
+    /* Well above any burst. It is there to catch a jump, or a reset that looked like a wrap. */
+    sensor->device.ceiling_w =
+        sensor->limit_w > 0 ? fmin(fmax(4 * sensor->limit_w, 400), 10000) : 10000;
 }
 
 static void rapl_find(struct jk_search *search)

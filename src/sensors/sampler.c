@@ -136,7 +136,8 @@ static void read_sensor(struct jk_sampler *sampler, size_t index, struct slot *s
         slot->health.users = users;
         slot->health.listings++;
     }
-    if (has_value && jk_monotonic_ns() - began_ns < stale_ns) {
+    slot->health.failing = !has_value || jk_monotonic_ns() - began_ns >= stale_ns;
+    if (!slot->health.failing) {
         keep_sample(sampler, &sample);
     } else {
         slot->health.failures++;

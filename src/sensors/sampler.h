@@ -17,8 +17,8 @@ struct jk_samples {
 
 struct jk_health {
     uint64_t failures;
-    bool hung;         /* now */
-    char problem[192]; /* the latest */
+    bool failing, hung; /* now */
+    char problem[192];  /* the latest */
     /* The processes on the device, and how many times they have been listed. */
     struct jk_gpu_users users;
     uint64_t listings;

@@ -74,7 +74,11 @@ bool jk_job_has_ended(struct jk_job *job)
 {
     int status;
 
-    if (!job->ended && waitpid(job->pid, &status, WNOHANG) == job->pid) {
+    if (job->ended || waitpid(job->pid, &status, WNOHANG | WUNTRACED) != job->pid)
+        return job->ended;
+    if (WIFSTOPPED(status)) {
+        job->stop_signal = WSTOPSIG(status);
+    } else {
         job->ended = true;
         job->signal = WIFSIGNALED(status) ? WTERMSIG(status) : 0;
         job->exit_status = job->signal ? SIGNALLED + job->signal : WEXITSTATUS(status);

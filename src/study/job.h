@@ -10,6 +10,7 @@ struct jk_job {
     pid_t pid;
     int gate_fd;
     bool ended;
+    int stop_signal; /* set when the job is seen to stop, for the caller to clear */
     int exit_status; /* as a shell gives it: 128 + the signal, for a job that one ended */
     int signal;
 };

@@ -97,7 +97,7 @@ static void report_health(const struct jk_watch *watch, size_t index, json_t *wa
     if (device->counted && health.hung)
         jk_note(warnings, "%s is hung: its driver call has not returned; look in dmesg",
                 device->id);
-    else if (device->counted && health.failures >= FAILURES_WORTH_TELLING)
+    else if (device->counted && (health.failing || health.failures >= FAILURES_WORTH_TELLING))
         jk_note(warnings, "%s failed to give a reading: %s", device->id, health.problem);
 }
 

@@ -55,7 +55,12 @@ static enum jk_counter_fault find_fault(const struct jk_counter *counter,
         return JK_WENT_BACK;
     if (step->energy_j > most_possible_j(counter, peak_w, step_ns))
         return JK_JUMPED;
-    return stood_long && step->energy_j < step->witness_j / 2 ? JK_STALLED : JK_NO_FAULT;
+    double least_j = step->witness_j / 2;
+
+    /* Without readings, only its own past can show that it has all but stopped. */
+    if (isnan(least_j) && counter->never_idle && counter->sound_ns)
+        least_j = counter->sound_j * (double)step_ns / (double)counter->sound_ns / 50;
+    return stood_long && step->energy_j < least_j ? JK_STALLED : JK_NO_FAULT;
 }
 
 static void end_step(struct jk_counter *counter, int64_t time_ns, double value_j,
@@ -87,6 +92,7 @@ static void end_step(struct jk_counter *counter, int64_t time_ns, double value_j
         counter->unfaulted_j += step->energy_j;
         counter->latest_w = step->energy_j / jk_seconds(JK_MAX(step_ns, counter->update_ns));
         counter->highest_w = fmax(counter->highest_w, counter->latest_w);
+        counter->sound_j += step->energy_j;
         counter->sound_ns += step_ns;
         counter->sound_steps++;
         counter->repeated_steps += counter->repeats > 0;

@@ -23,10 +23,11 @@ struct jk_counter_step {
     double witness_j; /* NaN when the readings do not cover the step */
 };
 
-/* Zero it and set the first two. */
+/* Zero it and set the first three. */
 struct jk_counter {
     double ceiling_w; /* NaN when unknown */
     int64_t update_ns;
+    bool never_idle; /* the device certainly draws power all the time */
 
     bool started;
     double value_j;
@@ -36,6 +37,7 @@ struct jk_counter {
     struct jk_witness witness; /* at changed_ns */
 
     double latest_w, highest_w;
+    double sound_j;
     int64_t sound_ns;
     uint64_t sound_steps, repeated_steps;
     /* What it would read now had the last fault not happened; it may yet return there. */

@@ -88,6 +88,9 @@ static void fold_attempts(struct jk_summary *summary)
 
             jk_usage_add(&last->usage, &rows[i].usage);
             last->usage.doubts &= ~long_enough;
+            if (last->usage.methods && last->usage.doubts & JK_BIT(JK_DOUBT_NO_READINGS))
+                last->usage.doubts =
+                    (last->usage.doubts ^ JK_BIT(JK_DOUBT_NO_READINGS)) | JK_BIT(JK_DOUBT_PARTIAL);
             last->device = rows[i].device;
             last->shared |= rows[i].shared;
         }

@@ -22,7 +22,9 @@ void jk_tally_init(struct jk_tally *tally, const struct jk_device *device,
         .first_ns = JK_LATEST,
         .last_ns = JK_EARLIEST,
         .peak_w = NAN,
-        .counter = { .ceiling_w = device->ceiling_w, .update_ns = device->update_ns },
+        .counter = { .ceiling_w = device->ceiling_w,
+                     .update_ns = device->update_ns,
+                     .never_idle = device->live },
     };
 }
 

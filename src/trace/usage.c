@@ -27,7 +27,8 @@ static unsigned fault_doubts(const struct jk_tally *tally)
 }
 
 /* With both witnesses: whether the counter is the one to use. */
-static bool believe_counter(const struct jk_tally *tally, struct jk_usage *usage)
+static bool believe_counter(const struct jk_device *device, const struct jk_tally *tally,
+                            struct jk_usage *usage)
 {
     if (tally->bridged_j > tally->counter_j / 2 && tally->faults[JK_STALLED]) {
         usage->counter_j -= tally->bridged_j;
@@ -37,7 +38,9 @@ static bool believe_counter(const struct jk_tally *tally, struct jk_usage *usage
     usage->doubts |= fault_doubts(tally);
     if (witnesses_disagree(tally)) {
         bool nearly_frozen = tally->compared_j < tally->compared_witness_j / 10;
-        bool sparse = usage->step_ns > sparse_step_ns && !nearly_frozen;
+        /* We poll the instant value, so what happens between slow polls is not seen at all. */
+        bool skips_updates = device->live && usage->step_ns / 3 > device->update_ns;
+        bool sparse = (usage->step_ns > sparse_step_ns || skips_updates) && !nearly_frozen;
 
         usage->doubts |= JK_BIT(sparse ? JK_DOUBT_READINGS_SPARSE : JK_DOUBT_COUNTER_DISBELIEVED);
         return sparse;
@@ -59,7 +62,7 @@ static enum jk_method choose_method(const struct jk_device *device, const struct
         usage->integrated_j = tally->integrated_j;
     if (tally->counter_ns > 0)
         usage->counter_j = tally->counter_j;
-    if (has_readings && tally->counter_ns > 0 && believe_counter(tally, usage))
+    if (has_readings && tally->counter_ns > 0 && believe_counter(device, tally, usage))
         return JK_COUNTER;
     if (has_readings && isnan(usage->counter_j) && device->live && device->boundary == JK_GPU)
         usage->doubts |= JK_BIT(JK_DOUBT_NO_COUNTER);
@@ -124,9 +127,14 @@ struct jk_usage jk_usage_of(const struct jk_device *device, const struct jk_tall
     usage.accounted_ns = method == JK_COUNTER ? tally->counter_ns : tally->covered_ns;
     usage.covered_ns = tally->plan.counter_only ? JK_MAX(tally->covered_ns - tally->lost_ns, 0)
                                                 : tally->covered_ns;
-    usage.expected_ns -= forgiven_ns(tally->first_ns - start_ns, usage.step_ns) +
-                         forgiven_ns(end_ns - tally->last_ns, usage.step_ns);
-    if (usage.expected_ns - usage.accounted_ns > usage.step_ns / 2)
+    /* Our own sampler reads every device at both ends, however low its rate. */
+    int64_t step_ns = device->live
+                          ? JK_MIN(usage.step_ns, JK_MAX(device->update_ns, JK_SECOND / 10))
+                          : usage.step_ns;
+
+    usage.expected_ns -= forgiven_ns(tally->first_ns - start_ns, step_ns) +
+                         forgiven_ns(end_ns - tally->last_ns, step_ns);
+    if (usage.expected_ns - usage.accounted_ns > step_ns / 2)
         usage.doubts |= JK_BIT(JK_DOUBT_PARTIAL);
     else if (usage.gaps)
         usage.doubts |= JK_BIT(JK_DOUBT_GAPS_SPANNED);

@@ -174,6 +174,30 @@ def test_a_driver_problem_has_its_remedy(joulekit, standin, status, remedy):
     assert remedy in joulekit.devices()["unavailable"][0]["remedy"]
 
 
+def test_a_lost_gpu_is_partial_at_a_low_rate_too(joulekit, standin):
+    standin.steady(300)
+    standin.fault(0, "error", 2.9, amount=15)
+    result = joulekit.run("--rate", 0.5, "--", "sleep", 3.5)
+    assert result["partial"]
+    assert warned(result, "gpu0", "lost")
+
+
+def test_slow_polls_that_alias_do_not_overrule_the_counter(joulekit, standin):
+    standin.set("gpus", 1)
+    standin.set(0, "square", 100, 500, 1)
+    result = joulekit.run("--rate", 1, "--", "sleep", 5)
+    assert (result["mean_w"], result["method"]) == (approx(300, rel=0.1), "counter")
+
+
+def test_a_lone_counter_that_freezes_is_partial(joulekit, standin):
+    standin.steady(300)
+    standin.fault(0, "no_power")
+    standin.fault(0, "counter_scale", 2.5)
+    result = joulekit.run("--", "sleep", 5)
+    assert (result["partial"], result["mean_w"]) == (True, approx(300, rel=0.15))
+    assert warned(result, "stood still", "gap")
+
+
 def test_a_job_of_a_few_updates_is_called_rough(joulekit, standin):
     standin.steady(400)
     result = joulekit.run("--", "sleep", 0.15)

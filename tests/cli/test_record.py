@@ -139,6 +139,15 @@ def test_a_requeued_job_adds_an_attempt_without_its_queue_time(joulekit, standin
     )
 
 
+def test_an_attempt_without_its_sensors_makes_the_total_partial(joulekit, standin):
+    standin.steady(400, 400)
+    joulekit.run("--", "sleep", 1)
+    standin.fault("driver", "error", amount=9)
+    result = joulekit.run("--", "sleep", 1)
+    assert (result["partial"], result["coverage"]) == (True, approx(0.5, abs=0.1))
+    assert result["duration_s"] == approx(sum(each["duration_s"] for each in result["attempts"]))
+
+
 def test_an_attempt_after_a_killed_one_keeps_both(joulekit, standin):
     standin.steady(400)
     joulekit.call(*joulekit.run_arguments("--", "sh", "-c", "sleep 2.5; kill -9 $PPID"))

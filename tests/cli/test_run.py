@@ -4,6 +4,8 @@ import json
 import os
 import pty
 import resource
+import select
+import shlex
 import signal
 import subprocess
 import sys
@@ -92,6 +94,80 @@ def test_a_reader_sees_the_job_close_its_output(joulekit):
         assert run.stdout.read() == ""
         joulekit.write("done", "")
         assert run.wait(PATIENCE_S) == 0
+
+
+def test_a_reader_sees_the_job_close_any_other_pipe(joulekit):
+    ours, theirs = os.pipe()
+    script = f"exec {theirs}>&-; until [ -e done ]; do sleep 0.05; done"
+    with joulekit.start("--", "bash", "-c", script, pass_fds=[theirs]) as run:
+        os.close(theirs)
+        closed = select.select([ours], [], [], 30)[0]
+        joulekit.write("done", "")
+        assert (closed, run.wait(PATIENCE_S)) == ([ours], 0)
+    os.close(ours)
+
+
+class Shell:
+    """An interactive bash on a terminal, with job control."""
+
+    def __init__(self, joulekit):
+        self.terminal, shell_side = pty.openpty()
+        self.seen = ""
+        self.run = shlex.join([COMMAND, *map(str, joulekit.run_arguments("--"))])
+        self.process = subprocess.Popen(
+            ["setsid", "--ctty", "bash", "--norc", "--noediting", "-i"],
+            env=joulekit.env | {"PS1": "status $? > ", "HISTFILE": ""},
+            stdin=shell_side,
+            stdout=shell_side,
+            stderr=shell_side,
+        )
+        os.close(shell_side)
+        self.expect("status 0 > ")
+
+    def type(self, keys):
+        os.write(self.terminal, keys.encode())
+
+    def expect(self, text):
+        while text not in self.seen:
+            assert select.select([self.terminal], [], [], 60)[0], f"no {text!r} in {self.seen!r}"
+            self.seen += os.read(self.terminal, 4096).decode(errors="replace")
+        self.seen = self.seen.split(text, 1)[1]
+
+
+@pytest.fixture
+def shell(joulekit):
+    shell = Shell(joulekit)
+    yield shell
+    os.close(shell.terminal)
+    shell.process.kill()
+    shell.process.wait()
+
+
+@pytest.mark.parametrize("wrapper", ["", "timeout 100"])
+def test_job_control_works_as_without_us(shell, wrapper):
+    shell.type(f"{shell.run} {wrapper} tr a-z A-Z\nfirst\n")
+    shell.expect("FIRST")
+    shell.type("\x1a")
+    shell.expect("status 148 > ")
+    shell.type("fg\nsecond\n")
+    shell.expect("SECOND")
+    shell.type("\x03")
+    shell.expect("Energy was not measured")
+    shell.expect("status 130 > ")
+
+
+def test_a_job_that_stops_itself_gives_the_shell_its_prompt(shell):
+    shell.type(f"{shell.run} sh -c 'kill -TSTP $$; exit 9'\n")
+    shell.expect("status 148 > ")
+    shell.type("fg\n")
+    shell.expect("status 9 > ")
+
+
+def test_a_job_that_ignores_ctrl_z_is_measured_on(shell):
+    shell.type(f"""{shell.run} sh -c 'trap "" TSTP; echo $((6 * 7)); read line; exit 9'\n""")
+    shell.expect("42\r\n")
+    shell.type("\x1a\n")
+    shell.expect("status 9 > ")
 
 
 def test_without_a_sensor_the_job_runs_and_energy_is_null(joulekit):

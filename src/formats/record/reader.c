@@ -192,6 +192,43 @@ static bool differ_in(const json_t *attempts, const char *key)
     return false;
 }
 
+static unsigned boundaries_of(const json_t *attempt)
+{
+    const json_t *devices = json_object_get(attempt, "devices");
+    unsigned boundaries = 0;
+
+    for (size_t i = 0; i < json_array_size(devices); i++)
+        boundaries |= JK_BIT(jk_record_device_from_json(json_array_get(devices, i)).boundary);
+    return boundaries;
+}
+
+/* An attempt whose driver failed has no GPUs to show as missing. It is expected to have had those
+ * of the attempt with the most devices, so that the total is partial. */
+static void expect_missing_devices(const json_t *attempts)
+{
+    const json_t *fullest = NULL;
+
+    for (size_t i = 0; i < json_array_size(attempts); i++) {
+        const json_t *devices = json_object_get(json_array_get(attempts, i), "devices");
+
+        if (json_array_size(devices) > json_array_size(fullest))
+            fullest = devices;
+    }
+    for (size_t i = 0; i < json_array_size(attempts); i++) {
+        const json_t *attempt = json_array_get(attempts, i);
+        unsigned present = boundaries_of(attempt);
+
+        for (size_t at = 0; at < json_array_size(fullest); at++) {
+            struct jk_device device = jk_record_device_from_json(json_array_get(fullest, at));
+
+            device.shared = false;
+            if (!(present & JK_BIT(device.boundary)) && !device.aside[0])
+                json_array_append_new(json_object_get(attempt, "devices"),
+                                      jk_record_device_to_json(&device));
+        }
+    }
+}
+
 static void warn_of_attempts(struct jk_trace *trace, const json_t *attempts)
 {
     size_t unfinished = 0;
@@ -221,6 +258,7 @@ static int add_attempts(struct jk_trace *trace, const json_t *attempts, const ch
     if (*chosen && !trace->wanted_boundaries &&
         jk_boundaries_parse(chosen, &trace->wanted_boundaries, err) < 0)
         return -1;
+    expect_missing_devices(attempts);
     for (size_t i = 0; i < json_array_size(attempts); i++) {
         const json_t *attempt = json_array_get(attempts, i);
 

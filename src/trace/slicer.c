@@ -4,9 +4,7 @@
 
 enum { SLICES_AT_ONCE = 128 };
 
-/* A corner is skipped only if it is this soon after the slice's start... */
-static const int64_t skippable_ns = 20 * JK_MILLISECOND;
-/* ...and the next corner is near too. Slow logs are cheap enough to keep whole. */
+/* Corners are skipped only within a slice this short. Slow logs are cheap enough to keep whole. */
 static const int64_t longest_joined_ns = 150 * JK_MILLISECOND;
 
 /* The latest point that may end the slice. It takes at most one point for each device, so a single
@@ -15,12 +13,12 @@ static const struct jk_point *latest_end(const struct jk_point *start, const str
                                          const struct jk_point *end)
 {
     const struct jk_point *last = point + JK_MIN(start->devices, (size_t)(end - point)) - 1;
-    int64_t skip_until_ns = start->time_ns + skippable_ns;
+
     int64_t join_until_ns = start->time_ns + longest_joined_ns;
 
-    if (last == point || (last[-1].time_ns < skip_until_ns && last->time_ns <= join_until_ns))
+    if (last == point || last->time_ns <= join_until_ns)
         return last;
-    while (point->time_ns < skip_until_ns && point[1].time_ns <= join_until_ns)
+    while (point[1].time_ns <= join_until_ns)
         point++;
     return point;
 }

@@ -64,18 +64,50 @@ slide(struct jk_sliding *sliding, const struct jk_stride *tail, const struct jk_
     }
 }
 
+static inline double low_of(const struct jk_stride *stride)
+{
+    return JK_MIN(stride->from_w, stride->to_w);
+}
+
+static inline double high_of(const struct jk_stride *stride)
+{
+    return JK_MAX(stride->from_w, stride->to_w);
+}
+
 /* Cheap bounds that spare nearly every pair of strides the exact work. */
 static inline bool may_hold_extreme(const struct jk_sliding *sliding, const struct jk_stride *tail,
                                     const struct jk_stride *head)
 {
-    double tail_low_w = JK_MIN(tail->from_w, tail->to_w),
-           head_low_w = JK_MIN(head->from_w, head->to_w);
+    double tail_low_w = low_of(tail), head_low_w = low_of(head);
     double outside_ns = (double)(head->to_ns - tail->from_ns - sliding->length_ns);
 
-    return JK_MAX(head->from_w, head->to_w) - tail_low_w > sliding->rise_w.value ||
-           JK_MAX(tail->from_w, tail->to_w) - head_low_w > sliding->fall_w.value ||
+    return high_of(head) - tail_low_w > sliding->rise_w.value ||
+           high_of(tail) - head_low_w > sliding->fall_w.value ||
            head->area_after - tail->area_before - outside_ns * JK_MIN(tail_low_w, head_low_w) >
                sliding->area.value;
+}
+
+/* With uneven steps a head meets one, two or three tails at random, which no processor predicts. So
+ * the next three are ruled out as one, without a branch. */
+static inline bool skip_three_tails(struct jk_sliding *sliding, const struct jk_stride *head,
+                                    int64_t until_ns)
+{
+    const struct jk_stride *first = &sliding->ring[sliding->front % JK_SLIDING_RING];
+    const struct jk_stride *second = &sliding->ring[(sliding->front + 1) % JK_SLIDING_RING];
+    const struct jk_stride *third = &sliding->ring[(sliding->front + 2) % JK_SLIDING_RING];
+
+    if (sliding->back - sliding->front <= 3 || third->to_ns <= until_ns)
+        return false;
+
+    double low_w = JK_MIN(JK_MIN(low_of(first), low_of(second)), low_of(third));
+    double high_w = JK_MAX(JK_MAX(high_of(first), high_of(second)), high_of(third));
+    struct jk_stride all = { first->from_ns, third->to_ns,       low_w,
+                             high_w,         first->area_before, third->area_after };
+
+    if (may_hold_extreme(sliding, &all, head))
+        return false;
+    sliding->front += (size_t)(first->to_ns <= until_ns) + (size_t)(second->to_ns <= until_ns);
+    return true;
 }
 
 static inline void advance(struct jk_sliding *sliding, struct jk_stride stride)
@@ -84,6 +116,8 @@ static inline void advance(struct jk_sliding *sliding, struct jk_stride stride)
     int64_t until_ns = stride.to_ns - sliding->length_ns;
 
     *head = stride;
+    if (skip_three_tails(sliding, head, until_ns))
+        return;
     for (size_t front = sliding->front;; front++) {
         const struct jk_stride *tail = &sliding->ring[front % JK_SLIDING_RING];
 

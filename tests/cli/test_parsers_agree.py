@@ -1,4 +1,4 @@
-"""Large tables take quicker paths. Each must give exactly what the general reader gives."""
+"""Large tables take quicker paths. Each must give what the general reader gives."""
 
 import random
 from datetime import datetime, timedelta
@@ -56,6 +56,16 @@ TABLES = {
     "exponent": (SMI, with_power(" 4.5e2 W")),
     "quoted break": (SMI, now_and_then(lambda line: line.rsplit(",", 1)[0] + ', "a\nb"')),
     "header again": (SMI, now_and_then(lambda line: f"{SMI}\n\n{line}")),
+    "delimiter in quotes": (SMI, now_and_then(lambda line: line.rsplit(",", 1)[0] + ', "a,b"')),
+    "lone cr": (SMI, now_and_then(lambda line: f"{line}\rjunk")),
+    "power last": (
+        SMI.rsplit(",", 1)[0] + "\r",
+        lambda row, draw: smi(row, draw).rsplit(",", 1)[0] + "\r",
+    ),
+    "power far in": (
+        "note," + SMI,
+        lambda row, draw: "x" * (40 + row % 2 * 20) + "," + smi(row, draw),
+    ),
     "short row": (SMI, now_and_then(lambda line: line[:30])),
     "repeated row": (SMI, now_and_then(lambda line: f"{line}\n{line}")),
     "late row": (SMI, now_and_then(lambda line: line.replace(":5", ":4", 1))),

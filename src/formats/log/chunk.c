@@ -234,9 +234,11 @@ static bool parse_lines(struct parser *parser, const char *start, const char *en
     return true;
 }
 
-static void teach_shape(const struct parser *parser, struct jk_shapes *shapes, struct jk_span line)
+static void teach_shape(const struct parser *parser, struct jk_shapes *shapes)
 {
     const struct jk_layout *layout = parser->plan->layout;
+    struct jk_span line = jk_span_between(
+        parser->text + 1, parser->text + parser->places[jk_last_read_column(layout) + 1] + 1);
     struct jk_lesson lesson = {
         .line = line,
         .time = field_of(parser->text, parser->places, layout->timing.column),
@@ -262,7 +264,7 @@ static const char *parse_by_shapes(struct parser *parser, struct jk_shapes *shap
 
         if (!parse_lines(parser, at, next))
             return NULL;
-        teach_shape(parser, shapes, jk_span_between(at, next));
+        teach_shape(parser, shapes);
         at = jk_shapes_read(shapes, next, end, parser->plan, chunk, &parser->device);
     }
     return at;
@@ -284,18 +286,15 @@ static bool parse_text(struct jk_chunk *chunk, const struct jk_chunk_plan *plan,
             parser.key_columns[parser.key_count++] = layout->keys[i];
     for (size_t i = 0; i < layout->measure_count; i++)
         parser.endings[i][0] = parser.endings[i][1] = JK_NO_ENDING;
-    if (plan->by_shapes && is_plain(layout) && parser.key_count <= 1)
+    if (plan->by_shapes && is_plain(layout) && parser.key_count <= 1 &&
+        jk_last_read_column(layout) < 64)
         start = parse_by_shapes(&parser, &scratch->shapes, start, end);
     return start && parse_lines(&parser, start, end);
 }
 
 static bool has_all_columns(const struct jk_layout *layout)
 {
-    int last = JK_MAX(layout->phase_column, layout->timing.column);
-
-    for (size_t i = 0; i < JK_KEY_COUNT; i++)
-        last = JK_MAX(last, layout->keys[i]);
-    return last < (int)layout->column_count;
+    return JK_MAX(layout->phase_column, jk_last_read_column(layout)) < (int)layout->column_count;
 }
 
 void jk_chunk_parse(struct jk_chunk *chunk, const struct jk_chunk_plan *plan, int64_t offset,

@@ -64,7 +64,7 @@ struct jk_row_shape {
     size_t length;
     int64_t base_ns, tick_ns;
     uint32_t tick_limit;
-    double divisor;
+    double last_digit_w;
     uint64_t key_mask, key_end;
     uint64_t digit_bits[2];
 };

@@ -5,6 +5,15 @@
 
 enum { MOST_DIGITS = 8, NO_DIGIT = 0x80 };
 
+int jk_last_read_column(const struct jk_layout *layout)
+{
+    int last = JK_MAX(layout->timing.column, layout->measures[0].power.column);
+
+    for (size_t i = 0; i < JK_KEY_COUNT; i++)
+        last = JK_MAX(last, layout->keys[i]);
+    return last;
+}
+
 /* From a bit for each digit, in each half of the row. */
 static inline size_t slot_of(const struct jk_shapes *shapes, uint64_t low, uint64_t high)
 {
@@ -124,7 +133,8 @@ void jk_shapes_learn(struct jk_shapes *shapes, const struct jk_layout *layout,
     place_digits(shape.power_shuffle + MOST_DIGITS, power.start, power.start + power.length);
     shape.time_at = ticks.start + ticks.length - 16 - line;
     shape.power_at = power.start + power.length - 16 - line;
-    shape.divisor = jk_powers_of_ten[decimals];
+    /* Multiplying by this is far quicker than dividing, and differs only in the last bit. */
+    shape.last_digit_w = layout->measures[0].power.unit.scale / jk_powers_of_ten[decimals];
     shape.key_at = lesson->key.start - line;
     shape.key_mask = jk_first_bytes(UINT64_MAX, lesson->key.length);
     shape.key_end = UINT64_C(1) << 8 * lesson->key.length;
@@ -135,7 +145,7 @@ void jk_shapes_learn(struct jk_shapes *shapes, const struct jk_layout *layout,
 #ifdef __x86_64__
 #include <immintrin.h>
 
-#define WITH_AVX2 __attribute__((target("avx2,bmi,bmi2")))
+#define WITH_AVX2 __attribute__((target("avx2,bmi,bmi2,popcnt")))
 #define ALWAYS_INLINE static inline __attribute__((always_inline))
 
 bool jk_shapes_available(void)
@@ -154,11 +164,37 @@ WITH_AVX2 ALWAYS_INLINE uint64_t bits_of(__m256i low, __m256i high)
                                                      << 32;
 }
 
-WITH_AVX2 ALWAYS_INLINE uint64_t feed_bits(const char *at)
+WITH_AVX2 ALWAYS_INLINE __m256i matching(__m256i bytes, char wanted)
 {
-    __m256i feeds = _mm256_set1_epi8('\n');
+    return _mm256_cmpeq_epi8(bytes, _mm256_set1_epi8(wanted));
+}
 
-    return bits_of(_mm256_cmpeq_epi8(load(at, 0), feeds), _mm256_cmpeq_epi8(load(at, 32), feeds));
+WITH_AVX2 ALWAYS_INLINE uint64_t separator_bits(const char *at, __m256i delimiters)
+{
+    __m256i low = load(at, 0), high = load(at, 32);
+
+    return bits_of(_mm256_or_si256(matching(low, '\n'), _mm256_cmpeq_epi8(low, delimiters)),
+                   _mm256_or_si256(matching(high, '\n'), _mm256_cmpeq_epi8(high, delimiters)));
+}
+
+/* Returns the next row, or NULL unless the rest of this one has `count` delimiters and nothing
+ * unusual. */
+WITH_AVX2 ALWAYS_INLINE const char *skip_rest(const char *at, __m256i delimiters, int count)
+{
+    for (;; at += 32) {
+        __m256i bytes = load(at, 0);
+        uint32_t feeds = (uint32_t)_mm256_movemask_epi8(matching(bytes, '\n'));
+        uint32_t inside = _blsmsk_u32(feeds);
+        uint32_t quotes = (uint32_t)_mm256_movemask_epi8(matching(bytes, '"'));
+        uint32_t returns = (uint32_t)_mm256_movemask_epi8(matching(bytes, '\r'));
+
+        count -= __builtin_popcount(
+            (uint32_t)_mm256_movemask_epi8(_mm256_cmpeq_epi8(bytes, delimiters)) & inside);
+        if ((quotes | (returns & ~(feeds >> 1))) & inside)
+            return NULL;
+        if (__builtin_expect(feeds != 0, 1))
+            return count ? NULL : at + _tzcnt_u32(feeds) + 1;
+    }
 }
 
 /* Moves the digits to the top of the signed range, where one comparison finds them. */
@@ -182,18 +218,23 @@ WITH_AVX2 ALWAYS_INLINE bool fits(const struct jk_row_shape *shape, const char *
 }
 
 WITH_AVX2 ALWAYS_INLINE const struct jk_row_shape *find_shape(const struct jk_shapes *shapes,
-                                                              const char *row, size_t width)
+                                                              const char *row, __m256i delimiters,
+                                                              int last_column, size_t width)
 {
-    uint64_t feeds = feed_bits(row), later_digits = 0;
+    uint64_t separators = separator_bits(row, delimiters), later_digits = 0;
+    uint64_t end = _pdep_u64(UINT64_C(1) << last_column, separators);
 
-    if (width > 64 && !feeds)
-        later_digits = digit_bits(row + 64) & _blsmsk_u64(feed_bits(row + 64));
-    return &shapes->known[shapes->slots[slot_of(shapes, digit_bits(row) & _blsmsk_u64(feeds),
+    if (width > 64 && !end)
+        later_digits =
+            digit_bits(row + 64) &
+            _blsmsk_u64(_pdep_u64(UINT64_C(1) << (last_column - __builtin_popcountll(separators)),
+                                  separator_bits(row + 64, delimiters)));
+    return &shapes->known[shapes->slots[slot_of(shapes, digit_bits(row) & _blsmsk_u64(end),
                                                 later_digits)]];
 }
 
-/* The ticks in the low half, and the power's digits in the high half. */
-WITH_AVX2 ALWAYS_INLINE uint64_t read_digits(const struct jk_row_shape *shape, const char *row)
+/* The ticks in the first 32 bits, and the power's digits in the second. */
+WITH_AVX2 ALWAYS_INLINE __m128i read_digits(const struct jk_row_shape *shape, const char *row)
 {
     __m128i ticks = _mm_shuffle_epi8(_mm_loadu_si128((const __m128i_u *)(row + shape->time_at)),
                                      _mm_loadu_si128((const __m128i_u *)shape->time_shuffle));
@@ -203,8 +244,7 @@ WITH_AVX2 ALWAYS_INLINE uint64_t read_digits(const struct jk_row_shape *shape, c
     __m128i fours = _mm_madd_epi16(_mm_maddubs_epi16(digits, _mm_set1_epi16(1 << 8 | 10)),
                                    _mm_set1_epi32(1 << 16 | 100));
 
-    return (uint64_t)_mm_cvtsi128_si64(
-        _mm_madd_epi16(_mm_packus_epi32(fours, fours), _mm_set1_epi32(1 << 16 | 10000)));
+    return _mm_madd_epi16(_mm_packus_epi32(fours, fours), _mm_set1_epi32(1 << 16 | 10000));
 }
 
 WITH_AVX2 ALWAYS_INLINE const char *read_rows(const struct jk_shapes *shapes, const char *at,
@@ -212,24 +252,33 @@ WITH_AVX2 ALWAYS_INLINE const char *read_rows(const struct jk_shapes *shapes, co
                                               struct jk_chunk *chunk, size_t *latest_device,
                                               size_t width)
 {
-    const double scale = plan->layout->measures[0].power.unit.scale,
-                 ceiling_w = plan->ceilings_w[0];
+    const double ceiling_w = plan->ceilings_w[0];
     struct jk_chunk_device *device = &chunk->devices[*latest_device];
+    const __m256i delimiters = _mm256_set1_epi8(plan->delimiter);
+    const int last_column = jk_last_read_column(plan->layout);
+    const int unread_columns = (int)plan->layout->column_count - 1 - last_column;
     const struct jk_row_shape *shape = shapes->known;
     size_t rows = chunk->rows;
 
     for (; at < end; rows++) {
         /* Mostly it is the shape of the row before, and then nothing waits for the search. */
-        if (!fits(shape, at, width) && !fits(shape = find_shape(shapes, at, width), at, width))
+        if (!fits(shape, at, width) &&
+            !fits(shape = find_shape(shapes, at, delimiters, last_column, width), at, width))
             break;
 
+        const char *next_row = unread_columns
+                                   ? skip_rest(at + shape->length, delimiters, unread_columns - 1)
+                                   : at + shape->length;
         struct jk_chunk_device *next = device->successor;
-        uint64_t digits = read_digits(shape, at);
+        __m128i both = read_digits(shape, at);
+        uint64_t digits = (uint64_t)_mm_cvtsi128_si64(both);
         int64_t time_ns = shape->base_ns + (uint32_t)digits * shape->tick_ns;
-        double power_w = (double)(int64_t)(digits >> 32) / shape->divisor * scale;
+        double power_w =
+            _mm_cvtsd_f64(_mm_cvtepi32_pd(_mm_srli_epi64(both, 32))) * shape->last_digit_w;
 
-        if (!next || next->short_key !=
-                         ((jk_load_word(at + shape->key_at) & shape->key_mask) | shape->key_end))
+        if (!next_row || !next ||
+            next->short_key !=
+                ((jk_load_word(at + shape->key_at) & shape->key_mask) | shape->key_end))
             break;
 
         struct jk_columns *columns = next->columns;
@@ -243,7 +292,7 @@ WITH_AVX2 ALWAYS_INLINE const char *read_rows(const struct jk_shapes *shapes, co
         columns->power_w[place] = power_w;
         columns->count = place + 1;
         device = next;
-        at += shape->length;
+        at = next_row;
     }
     chunk->rows = rows;
     *latest_device = (size_t)(device - chunk->devices);

@@ -27,13 +27,14 @@ static int complete_options(struct reading *reading, struct jk_error *err)
     struct jk_read_options *options = &reading->options;
     int order = choice_of("date-order", reading->date_order, "dmy", "mdy", err);
     int mark = choice_of("decimal", reading->decimal, "comma", "point", err);
+    int energy = choice_of("energy", reading->energy, "counter", "per-row", err);
     double devices = reading->devices;
 
-    if (order < 0 || mark < 0)
+    if (order < 0 || mark < 0 || energy < 0)
         return -1;
     if (reading->boundary && jk_boundaries_parse(reading->boundary, &options->boundaries, err) < 0)
         return jk_fail(err, JK_BAD_INPUT, "--boundary: %s", err->message);
-    if (options->unit && !jk_unit_named(jk_span_of(options->unit)).quantity)
+    if (options->unit && !jk_unit_with_factor(jk_span_of(options->unit)).quantity)
         return jk_fail(err, JK_BAD_INPUT,
                        "--unit: '%s' is none of W, mW, kW, MW, J, mJ, uJ, Wh and kWh",
                        options->unit);
@@ -49,6 +50,7 @@ static int complete_options(struct reading *reading, struct jk_error *err)
                        JK_MOST_DEVICES);
     options->devices_in_turn = isnan(devices) ? 0 : (unsigned)devices;
     options->date_order = (enum jk_date_order)order;
+    options->energy_form = (enum jk_energy_form)energy;
     options->decimal_mark = "\0,."[mark];
     options->power_columns = reading->power_columns.items;
     options->power_column_count = reading->power_columns.count;

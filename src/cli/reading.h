@@ -8,7 +8,7 @@
 struct reading {
     struct jk_read_options options;
     struct words power_columns;
-    const char *time_unit, *date_order, *decimal, *boundary;
+    const char *time_unit, *date_order, *decimal, *boundary, *energy;
     double devices;
     int64_t max_gap_ns;
     const char *from, *to, *mlperf_result;
@@ -43,7 +43,10 @@ struct reading {
     { "power-column", "COLUMN", OPTION_LIST, offsetof(settings, reading.power_columns), \
       "a column or metric to add up, by name or number; may be repeated" }, \
     { "unit", "UNIT", OPTION_TEXT, offsetof(settings, reading.options.unit), \
-      "of the readings: W, mW, kW or MW, or for a counter J, mJ, uJ, Wh or kWh" }, \
+      "of the readings: W, mW, kW or MW, or for a counter J, mJ, uJ, Wh or kWh; with a " \
+      "factor, such as 0.1W" }, \
+    { "energy", "counter|per-row", OPTION_TEXT, offsetof(settings, reading.energy), \
+      "whether a column of energy is a running total, or that of each row's step" }, \
     { "time-column", "COLUMN", OPTION_TEXT, offsetof(settings, reading.options.time_column), \
       "the column of times, or 'none'" }, \
     { "time-unit", "UNIT", OPTION_TEXT, offsetof(settings, reading.time_unit), \

@@ -35,6 +35,9 @@ bool jk_chunks_suit(const struct jk_layout *layout, const struct jk_rows *rows)
     for (size_t i = 0; i < layout->measure_count; i++)
         if (layout->measures[i].energy_per_row)
             return false;
+    /* A chunk's parser looks only at times, keys and readings. */
+    if (layout->unit_column >= 0 || layout->statistic_column >= 0)
+        return false;
     return __BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__ && !rows->translator &&
            strchr(",;\t|", rows->delimiter) && rows->delimiter != layout->decimal_mark &&
            (timing->kind == JK_TIME_AS_NUMBER || timing->kind == JK_TIME_AS_STAMP) &&

@@ -12,6 +12,7 @@ static const struct jk_dialect *const translators[] = {
     &jk_dialect_mlperf,       &jk_dialect_spl,        &jk_dialect_prometheus,
     &jk_dialect_wandb,        &jk_dialect_tegrastats, &jk_dialect_nvidia_table,
     &jk_dialect_nvidia_query, &jk_dialect_rocm,       &jk_dialect_grafana_labels,
+    &jk_dialect_json_lines,
 };
 
 static const struct jk_dialect dialects[] = {

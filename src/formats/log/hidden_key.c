@@ -3,11 +3,12 @@
 #include <math.h>
 
 #include "base/memory.h"
+#include "formats/log/keys.h"
 
 enum { MOST_COLUMNS_TRIED = 64, LONGEST_CYCLE = 64 };
 
-static const char likely_names[] =
-    "gpu rank local_rank slot socket cpu id idx index port rack psu pdu";
+static const char likely_names[] = "gpu rank local_rank slot socket cpu id idx index port rack psu "
+                                   "pdu worker worker_id global_rank group_rank replica vm pod";
 
 /* The distinct devices, or with `at_each_time` readings, if `column` too names the device. */
 static int count_distinct(const struct jk_survey *survey, int column, bool at_each_time,
@@ -73,18 +74,22 @@ static bool same_cell(const struct jk_survey *survey, int column, size_t row, si
                         jk_preview_cell(&survey->preview, other, column));
 }
 
-/* Whether the same few values come round in the same order, row after row. */
+/* Whether the same few values come round in the same order, in one device's rows. */
 static bool cycles(const struct jk_survey *survey, int column)
 {
-    size_t rows = survey->preview.row_count, period = 1, fitting = 0;
+    enum { MOST_ROWS = 2048 };
+    size_t own[MOST_ROWS], rows = 0, period = 1, fitting = 0;
 
-    while (period < rows && !same_cell(survey, column, 0, period))
+    for (size_t row = 0; row < survey->preview.row_count && rows < MOST_ROWS; row++)
+        if (jk_same_device(survey, 0, row))
+            own[rows++] = row;
+    while (period < rows && !same_cell(survey, column, 0, own[period]))
         period++;
     if (period < 2 || period > LONGEST_CYCLE || period * 3 > rows)
         return false;
     for (size_t row = period; row < rows; row++)
-        fitting += same_cell(survey, column, row, row - period) &&
-                   !same_cell(survey, column, row, row - 1);
+        fitting += same_cell(survey, column, own[row], own[row - period]) &&
+                   !same_cell(survey, column, own[row], own[row - 1]);
     return fitting * 10 >= (rows - period) * 9;
 }
 
@@ -115,14 +120,52 @@ static int adopt(struct jk_survey *survey, int column, bool textual, struct jk_e
     return 0;
 }
 
+/* Two hosts whose clocks differ share no time, but take turns in what looks like one GPU's rows. */
+static int check_turns_within_device(const struct jk_survey *survey, int column,
+                                     struct jk_error *err)
+{
+    const struct jk_layout *layout = survey->layout;
+    size_t rows = survey->preview.row_count, pairs = 0, changes = 0, before, devices;
+    bool likely = jk_name_among(layout->header.names[column], likely_names), textual;
+
+    if (column == layout->phase_column || column == layout->model_column ||
+        has_other_use(layout, column) || !holds_names(survey, column, &textual))
+        return 0;
+    for (size_t row = 1; row < rows; row++) {
+        if (jk_earlier_row(survey, row, 1, &before)) {
+            pairs++;
+            changes += !same_cell(survey, column, row, before);
+        }
+    }
+    if (!changes || changes * 10 < pairs * (likely ? 3 : 9))
+        return 0;
+    if (count_distinct(survey, column, false, &devices, err) < 0)
+        return -1;
+    if (devices * 3 > rows)
+        return 0;
+    if (likely || textual)
+        return ask(survey, column, err);
+    if (cycles(survey, column))
+        jk_note(layout->warnings,
+                "'%.*s' takes turns within one device's rows; if it tells hosts apart, the energy "
+                "is too low, so split the file by it",
+                JK_SPAN_ARG(layout->header.names[column]));
+    return 0;
+}
+
+static bool is_keyed(const struct jk_layout *layout)
+{
+    return layout->keys[JK_KEY_DEVICE] >= 0 || layout->keys[JK_KEY_UUID] >= 0 ||
+           layout->keys[JK_KEY_HOST] >= 0 || layout->metric_column >= 0;
+}
+
 /* Sets `found` when the column proved to be a key. */
 static int try_column(struct jk_survey *survey, int column, bool times_repeat, bool *found,
                       struct jk_error *err)
 {
     const struct jk_layout *layout = survey->layout;
-    bool keyed = layout->keys[JK_KEY_DEVICE] >= 0 || layout->keys[JK_KEY_UUID] >= 0 ||
-                 layout->keys[JK_KEY_HOST] >= 0 || layout->metric_column >= 0;
-    bool cycling = !keyed && column != layout->phase_column && cycles(survey, column), textual;
+    bool cycling = !is_keyed(layout) && column != layout->phase_column && cycles(survey, column),
+         textual;
     size_t rows = survey->preview.row_count, devices, readings;
 
     if (!(times_repeat || cycling) || has_other_use(layout, column) ||
@@ -160,6 +203,9 @@ int jk_find_hidden_key(struct jk_survey *survey, struct jk_error *err)
 
     for (int column = 0; !found && column < columns; column++)
         if (try_column(survey, column, times_repeat, &found, err) < 0)
+            return -1;
+    for (int column = 0; is_keyed(layout) && column < columns; column++)
+        if (check_turns_within_device(survey, column, err) < 0)
             return -1;
     if (layout->keys[JK_KEY_DEVICE] >= 0 || layout->keys[JK_KEY_UUID] >= 0)
         return 0;

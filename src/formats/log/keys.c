@@ -4,9 +4,11 @@
 
 #include "base/memory.h"
 #include "base/number.h"
+#include "formats/log/value.h"
 
-static const char host_names[] = "host hostname host_name node node_id node_name nodename instance "
-                                 "server machine";
+static const char host_names[] =
+    "host hostname host_name node node_id node_name nodename instance "
+    "server machine node_rank machine_rank host_id node_index node_idx";
 static const char uuid_names[] = "uuid gpu_uuid pci_bus_id gpu_bus_id bus_id serial gpu_serial";
 static const char device_names[] =
     "gpu_id gpu_index gpu_idx gpu_num gpu_number device device_id device_index dev entity "
@@ -105,6 +107,19 @@ static bool is_repeated(const struct jk_header *header, int column)
     return false;
 }
 
+/* "node" over cells such as "950 W" is a reading. */
+static bool holds_readings(const struct jk_survey *survey, int column)
+{
+    struct jk_decimal number;
+    struct jk_span suffix;
+
+    for (size_t row = 0; row < survey->preview.row_count; row++)
+        if (jk_value_scan(jk_preview_cell(&survey->preview, row, column),
+                          survey->layout->decimal_mark, &number, &suffix) == JK_VALUE_NUMBER)
+            return jk_unit_named(suffix).quantity == JK_POWER && suffix.start[-1] == ' ';
+    return false;
+}
+
 int jk_find_keys(struct jk_survey *survey, struct jk_error *err)
 {
     struct jk_layout *layout = survey->layout;
@@ -129,6 +144,9 @@ int jk_find_keys(struct jk_survey *survey, struct jk_error *err)
     keys[JK_KEY_HOST] = jk_header_among(header, host_names);
     if (keys[JK_KEY_HOST] == keys[JK_KEY_DEVICE])
         keys[JK_KEY_HOST] = -1;
+    for (size_t i = 0; i < JK_KEY_COUNT; i++)
+        if (keys[i] >= 0 && holds_readings(survey, keys[i]))
+            keys[i] = -1;
 
     int device = keys[JK_KEY_DEVICE] >= 0 ? keys[JK_KEY_DEVICE] : keys[JK_KEY_UUID];
 
@@ -150,6 +168,18 @@ bool jk_same_device(const struct jk_survey *survey, size_t row, size_t other)
                           jk_preview_cell(&survey->preview, other, columns[i])))
             return false;
     return row % layout->devices_in_turn == other % layout->devices_in_turn;
+}
+
+bool jk_earlier_row(const struct jk_survey *survey, size_t row, size_t lag, size_t *earlier)
+{
+    enum { FURTHEST_BACK = 64 };
+
+    for (size_t back = lag; back <= row && back < lag + FURTHEST_BACK; back++) {
+        *earlier = row - back;
+        if (jk_same_device(survey, row, *earlier))
+            return true;
+    }
+    return false;
 }
 
 /* Whether the rows come in bursts of `size`: a long step, after shorter ones or none. */

@@ -10,3 +10,5 @@ int jk_find_turns(struct jk_survey *survey, struct jk_error *err);
 
 /* Whether two previewed rows are of one device. */
 bool jk_same_device(const struct jk_survey *survey, size_t row, size_t other);
+/* Finds the same device's nearest row that is at least `lag` rows above. */
+bool jk_earlier_row(const struct jk_survey *survey, size_t row, size_t lag, size_t *earlier);

@@ -1,6 +1,7 @@
 #include "formats/log/label.h"
 
 #include "base/memory.h"
+#include "base/number.h"
 #include "base/units.h"
 
 enum { LONGEST_NAME = 256 };
@@ -20,7 +21,7 @@ static const char excluding_words[] =
     "capacity threshold target setpoint apparent reactive va kva count samples temp temperature "
     "util utilization utilisation voltage volts amps frequency freq clock error errors delta ramp "
     "smoothing profile profiles source estimate estimated predicted forecast idle p";
-static const char part_words[] = "core cores uncore pp soc sysio edram hbm vram rail ch";
+static const char part_words[] = "cor core cores uncore pp soc sysio edram hbm vram rail ch";
 static const char memory_words[] = "dram ram memory mem";
 static const char total_words[] = "total sum all aggregate combined overall etotal";
 static const char bare_words[] = "value load demand usage";
@@ -57,6 +58,8 @@ struct jk_unit jk_unit_named(struct jk_span word)
         { "mw", { JK_POWER, 1e-3, "mW", true } },
         { "milliwatt milliwatts", { JK_POWER, 1e-3, "mW", false } },
         { "uw \xc2\xb5w \xce\xbcw microwatt microwatts", { JK_POWER, 1e-6, "uW", false } },
+        { "deciwatt deciwatts", { JK_POWER, 0.1, "dW", false } },
+        { "centiwatt centiwatts", { JK_POWER, 0.01, "cW", false } },
         { "kw kilowatt kilowatts", { JK_POWER, 1e3, "kW", false } },
         { "megawatt megawatts", { JK_POWER, 1e6, "MW", false } },
         { "gw gigawatt gigawatts", { JK_POWER, 1e9, "GW", false } },
@@ -86,6 +89,19 @@ struct jk_unit jk_unit_named(struct jk_span word)
     return (struct jk_unit){ JK_NO_QUANTITY, 1, "", false };
 }
 
+struct jk_unit jk_unit_with_factor(struct jk_span text)
+{
+    struct jk_decimal number;
+    size_t used = jk_decimal_scan(text, memchr(text.start, ',', text.length) ? ',' : '.', &number);
+    double factor = used ? jk_decimal_value(number) : 1;
+    struct jk_unit unit = jk_unit_named(jk_span_trim(jk_span_after(text, used)));
+
+    if (used && (unit.may_be_mega || !(factor >= 1e-9 && factor <= 1e9)))
+        return jk_unit_named(jk_span_of(""));
+    unit.scale *= factor;
+    return unit;
+}
+
 static bool is_word_char(char c)
 {
     return jk_is_letter(c) || c & 0x80;
@@ -104,6 +120,9 @@ static size_t first_word_length(struct jk_span run)
 
     if (jk_unit_named(run).quantity)
         return run.length;
+    /* turbostat's "RAMWatt". Elsewhere in a run, it is the start of "wattmeter". */
+    if (run.length > 4 && !memcmp(run.start + run.length - 4, "Watt", 4))
+        run.length -= 4;
     for (size_t i = 0; i < JK_COUNT(separable); i++) {
         const char *found = jk_span_find(run, separable[i]);
 
@@ -288,6 +307,61 @@ static void keep_subject_distinct(struct jk_label *label, struct jk_span name)
     jk_format(label->subject + strlen(label->subject), SUFFIX_SIZE, "-%08x", hash);
 }
 
+/* The length of "10", "100" and so on at the start of `text`; else 0. */
+static size_t power_of_ten_length(struct jk_span text)
+{
+    size_t length = 1;
+
+    if (!jk_span_starts(text, "10"))
+        return 0;
+    while (length < text.length && text.start[length] == '0')
+        length++;
+    return length < text.length && jk_is_digit(text.start[length]) ? 0 : length;
+}
+
+/* "x100", "100x", "W*10", "W/10", "1/10 W", "10^3 W" or "tenths". */
+static bool hints_at_scale(struct jk_span name)
+{
+    struct jk_span word, previous = jk_span_of("");
+
+    for (struct jk_span rest = name; next_word(&rest, &word); previous = word) {
+        bool ten = power_of_ten_length(word) > 0;
+        bool after_sign = word.start > name.start && strchr("*/", word.start[-1]);
+
+        if (jk_span_among(word, "tenth tenths hundredth hundredths thousands") ||
+            (jk_span_is(word, "x") && power_of_ten_length(previous)) ||
+            (ten &&
+             (jk_span_among(previous, "x \xc3\x97 times div") || jk_span_starts(rest, "^") ||
+              (after_sign && (jk_unit_named(previous).quantity || jk_span_is(previous, "1"))))))
+            return true;
+    }
+    return false;
+}
+
+/* Takes a unit with a factor, as in "Power (0.1 W)", off the end of the name. A factor of ten or
+ * more may as well be a rating. */
+static struct jk_span without_scaled_unit(struct jk_label *label, struct jk_span name)
+{
+    size_t open = name.length;
+
+    if (!name.length || !strchr(")]", name.start[name.length - 1]))
+        return name;
+    while (open && !strchr("([", name.start[open - 1]))
+        open--;
+    if (!open || open == name.length || !jk_is_digit(name.start[open]))
+        return name;
+
+    struct jk_span inside = { name.start + open, name.length - open - 1 };
+    struct jk_unit unit = jk_unit_with_factor(inside);
+    bool fraction = jk_span_starts(inside, "0.") || jk_span_starts(inside, "0,");
+
+    if (!unit.quantity || !(fraction || power_of_ten_length(inside)))
+        return name;
+    label->unit = unit;
+    label->unclear_scale = !fraction;
+    return (struct jk_span){ name.start, open - 1 };
+}
+
 struct jk_label jk_label_parse(struct jk_span name)
 {
     struct jk_label label = { .boundary = JK_UNKNOWN_BOUNDARY,
@@ -298,6 +372,7 @@ struct jk_label jk_label_parse(struct jk_span name)
 
     name.length = JK_MIN(name.length, LONGEST_NAME);
     name = without_run_name(&label, name);
+    name = without_scaled_unit(&label, name);
     label.excluded = name.length && memchr(name.start, '%', name.length);
     for (struct jk_span rest = name; next_word(&rest, &word);)
         note_word(&label, word, &mentioned);
@@ -305,6 +380,12 @@ struct jk_label jk_label_parse(struct jk_span name)
     settle_boundary(&label, mentioned);
     if (label.unit.quantity)
         label.quantity = label.unit.quantity;
+    label.unclear_scale |= label.quantity && hints_at_scale(name);
+    /* turbostat's graphics are inside the package. */
+    if (jk_span_is(name, "gfxwatt")) {
+        label.boundary = JK_CPU;
+        label.part = true;
+    }
     label.bare = !label.quantity && !label.stem[0] && !label.part && label.boundary != JK_DRAM &&
                  (label.bare || (mentioned && label.numbered));
     if (!label.quantity)

@@ -15,9 +15,13 @@ struct jk_unit {
 /* JK_NO_QUANTITY for anything but a unit of power or energy. */
 struct jk_unit jk_unit_named(struct jk_span word);
 
+/* The same after an optional factor, as in "0.1 W". */
+struct jk_unit jk_unit_with_factor(struct jk_span text);
+
 struct jk_label {
     enum jk_quantity quantity;
     struct jk_unit unit; /* JK_NO_QUANTITY when it names none */
+    bool unclear_scale;  /* "x100" may have been multiplied, or may need to be */
     bool excluded;       /* a limit, a percentage, a state: never the draw itself */
     int rank;            /* among readings of one thing, the lowest is used */
 

@@ -3,11 +3,13 @@
 #include <math.h>
 
 #include "base/memory.h"
+#include "formats/log/energy.h"
 #include "formats/log/headerless.h"
 #include "formats/log/hidden_key.h"
 #include "formats/log/keys.h"
 #include "formats/log/measures.h"
 #include "formats/log/overlap.h"
+#include "formats/log/statistic.h"
 #include "formats/log/timing.h"
 #include "formats/log/value.h"
 
@@ -90,8 +92,22 @@ static int check_decimal_marks(const struct jk_survey *survey, struct jk_error *
     return check_decimal_mark(survey, layout->timing.column, err);
 }
 
-static void find_plain_columns(struct jk_layout *layout)
+/* Without a column of values, "unit" may as well name a device. */
+static int find_unit_column(const struct jk_survey *survey)
 {
+    int column = jk_header_among(&survey->layout->header,
+                                 "unit units uom power_unit power_units energy_unit");
+
+    for (size_t row = 0; column >= 0 && row < survey->preview.row_count; row++)
+        if (survey->layout->value_column >= 0 ||
+            jk_unit_named(jk_preview_cell(&survey->preview, row, column)).quantity)
+            return column;
+    return -1;
+}
+
+static void find_plain_columns(const struct jk_survey *survey)
+{
+    struct jk_layout *layout = survey->layout;
     const struct jk_header *header = &layout->header;
     const char *boundary = header->dialect->boundary;
 
@@ -104,7 +120,7 @@ static void find_plain_columns(struct jk_layout *layout)
         header->dialect->start_column ? jk_header_among(header, header->dialect->start_column) : -1;
     layout->run_column = jk_header_among(header, "run_id");
     layout->value_column = jk_header_among(header, "value metric_value reading");
-    layout->unit_column = layout->value_column < 0 ? -1 : jk_header_among(header, "unit units");
+    layout->unit_column = find_unit_column(survey);
     layout->metric_column =
         layout->value_column < 0
             ? -1
@@ -149,15 +165,13 @@ static int survey_table(struct jk_survey *survey, struct jk_error *err)
 
     if (!layout->header.named && jk_name_columns(survey, err) < 0)
         return -1;
-    find_plain_columns(layout);
-    if (jk_find_timing(survey, err) < 0 || jk_find_keys(survey, err) < 0 ||
-        jk_find_measures(survey, err) < 0 ||
+    find_plain_columns(survey);
+    if (jk_find_statistic(survey, err) < 0 || jk_find_timing(survey, err) < 0 ||
+        jk_find_keys(survey, err) < 0 || jk_find_measures(survey, err) < 0 ||
         (!mark_is_sure && check_decimal_marks(survey, err) < 0) ||
         jk_check_interval(survey, err) < 0 || jk_find_turns(survey, err) < 0 ||
-        jk_find_hidden_key(survey, err) < 0)
-        return -1;
-    jk_find_energy_per_row(survey);
-    if (jk_set_overlaps_aside(survey, err) < 0)
+        jk_find_hidden_key(survey, err) < 0 || jk_check_times_advance(survey, err) < 0 ||
+        jk_find_energy_form(survey, err) < 0 || jk_set_overlaps_aside(survey, err) < 0)
         return -1;
     return jk_rows_rewind(survey->rows, layout->header.lines_before, err);
 }

@@ -16,6 +16,7 @@ struct jk_timing {
     enum jk_time_kind kind;
     int column;
     int date_column; /* when the date has a column of its own; else -1 */
+    bool ends_run;   /* the column holds each run's end, not its length */
     int64_t unit_ns; /* of a number, or the interval */
     enum jk_date_order order;
     bool dated;      /* the times are since 1970 */
@@ -30,6 +31,7 @@ struct jk_channel {
     struct jk_unit unit;
     const char *cell_unit; /* that its first cell gives, which --unit overrides; else "" */
     bool unit_assumed;
+    bool unit_in_row; /* the column of units speaks of this one */
     int rank;
     size_t readings; /* in the first rows */
     double typical;  /* their median, in watts or joules */
@@ -58,6 +60,7 @@ struct jk_layout {
     int keys[JK_KEY_COUNT];
     int model_column, phase_column, run_column, start_column;
     int metric_column, value_column, unit_column;
+    int statistic_column;      /* only its rows of means are read */
     unsigned devices_in_turn;  /* 1 when rows do not take turns */
     enum jk_boundary boundary; /* of measures whose names do not say */
     bool one_device_each;      /* a reading is of a single chip, never a sum */

@@ -26,7 +26,7 @@ static const double largest_chip_w = 5000, smallest_chip_w = 1;
 
 static struct jk_unit unit_of_option(const char *name)
 {
-    struct jk_unit unit = jk_unit_named(jk_span_of(name));
+    struct jk_unit unit = jk_unit_with_factor(jk_span_of(name));
 
     if (unit.may_be_mega && name[0] == 'M') {
         unit.scale *= 1e9;
@@ -120,6 +120,10 @@ static bool settle_unit(const struct jk_layout *layout, struct offer *offer, con
         !(label->quantity == JK_ENERGY && given.quantity == JK_POWER)) {
         label->unit = given;
         label->quantity = given.quantity;
+    } else if (label->unclear_scale) {
+        *problem =
+            "has a scale that can be read in two ways (a factor goes before the unit, as in 0.01W)";
+        return false;
     } else if (label->unit.may_be_mega) {
         bool large =
             label->boundary == JK_FACILITY || label->bare || !strcmp(label->unit.name, "mWh");
@@ -217,8 +221,35 @@ static bool row_has(const struct jk_survey *survey, size_t row, struct jk_span n
     return metric < 0 || jk_span_same(jk_preview_cell(&survey->preview, row, metric), name);
 }
 
+/* A column of units speaks of those whose names give none. */
+static bool has_unit_in_row(const struct jk_survey *survey, struct jk_span name, int column)
+{
+    const struct jk_layout *layout = survey->layout;
+
+    if (layout->unit_column < 0 || column == layout->value_column)
+        return column == layout->value_column;
+
+    struct jk_label label = jk_label_parse(name);
+    bool wanted = layout->value_column < 0 && (label.bare || is_chosen(layout, name, column));
+
+    for (size_t row = 0; row < survey->preview.row_count; row++) {
+        struct jk_unit unit =
+            jk_unit_named(jk_preview_cell(&survey->preview, row, layout->unit_column));
+
+        if (!unit.quantity || (label.quantity ? unit.quantity != label.quantity : !wanted))
+            continue;
+        if (label.unit.quantity && label.unit.scale != unit.scale && !label.excluded)
+            jk_note(
+                layout->warnings,
+                "'%.*s' was read in %s, though the column of units says %s; --unit chooses another",
+                JK_SPAN_ARG(name), label.unit.name, unit.name);
+        return !label.unit.quantity;
+    }
+    return false;
+}
+
 static struct jk_unit stated_unit(const struct jk_survey *survey, struct jk_span name, int column,
-                                  bool *other_unit)
+                                  bool in_row, bool *other_unit)
 {
     struct jk_span suffix = jk_span_of("");
     struct jk_decimal number = { 0 };
@@ -230,7 +261,7 @@ static struct jk_unit stated_unit(const struct jk_survey *survey, struct jk_span
             continue;
         if (jk_value_scan(cell, survey->layout->decimal_mark, &number, &suffix) != JK_VALUE_NUMBER)
             suffix.length = 0;
-        if (!suffix.length && column == survey->layout->value_column)
+        if (!suffix.length && in_row)
             suffix = jk_preview_cell(&survey->preview, row, survey->layout->unit_column);
         break;
     }
@@ -245,9 +276,9 @@ static struct jk_unit stated_unit(const struct jk_survey *survey, struct jk_span
 static int add_offer(const struct jk_survey *survey, struct offers *offers, struct jk_span name,
                      int column, struct jk_error *err)
 {
-    bool other_unit;
-    struct offer offer =
-        make_offer(survey->layout, name, column, stated_unit(survey, name, column, &other_unit));
+    bool in_row = has_unit_in_row(survey, name, column), other_unit;
+    struct offer offer = make_offer(survey->layout, name, column,
+                                    stated_unit(survey, name, column, in_row, &other_unit));
 
     if (!offer.plainness || (other_unit && !offer.label.unit.quantity))
         return 0;
@@ -265,6 +296,7 @@ static int add_offer(const struct jk_survey *survey, struct offers *offers, stru
             values[offer.channel.readings++] = value;
     }
     offer.channel.typical = jk_median(values, offer.channel.readings);
+    offer.channel.unit_in_row = in_row;
     offer.line = survey->layout->header.line;
     free(values);
     settle_boundary(survey->layout, &offer.label);
@@ -277,7 +309,8 @@ static bool has_role(const struct jk_layout *layout, int column)
 {
     const int roles[] = { layout->timing.column, layout->timing.date_column,
                           layout->keys[0],       layout->keys[1],
-                          layout->keys[2],       layout->phase_column };
+                          layout->keys[2],       layout->phase_column,
+                          layout->unit_column };
 
     for (size_t i = 0; i < JK_COUNT(roles); i++)
         if (roles[i] == column)
@@ -388,8 +421,15 @@ static int accept_offers(const struct jk_survey *survey, struct offers *offers,
         bool plain_enough =
             offer->plainness >= plainest || (offer->plainness == NO_UNIT && !offer->label.stem[0]);
 
-        if (!is_energy && !plain_enough)
+        if (!is_energy && !plain_enough) {
+            if (offer->plainness == NO_UNIT && offer->channel.typical > 0 &&
+                !survey->rows->translator)
+                jk_note(layout->warnings,
+                        "'%s' is not in the total, as it names no unit; --power-column chooses "
+                        "what is added up",
+                        offer->channel.name);
             continue;
+        }
         if (settle_unit(layout, offer, &problem)) {
             if (accept(layout, offer, true, &route, err) < 0)
                 return -1;
@@ -448,53 +488,4 @@ int jk_route_metric(struct jk_layout *layout, struct jk_span metric, struct jk_s
     if (!plain_enough || !settle_unit(layout, &offer, &problem))
         return 0;
     return accept(layout, &offer, false, route, err);
-}
-
-/* A counter falls only when it restarts; energy for each row falls about as often as it rises. */
-static bool rises_and_falls(const struct jk_survey *survey, const struct jk_channel *channel)
-{
-    enum { FURTHEST_BACK = 64 };
-    size_t rises = 0, falls = 0;
-
-    for (size_t row = 1; row < survey->preview.row_count; row++) {
-        size_t before = row - 1;
-
-        while (before && row - before < FURTHEST_BACK && !jk_same_device(survey, row, before))
-            before--;
-        if (!jk_same_device(survey, row, before) ||
-            !row_has(survey, row, jk_span_of(channel->name)))
-            continue;
-
-        double change = jk_survey_number(survey, row, channel->column) -
-                        jk_survey_number(survey, before, channel->column);
-
-        if (survey->times_ns[row] < survey->times_ns[before])
-            change = -change;
-        rises += change > 0;
-        falls += change < 0;
-    }
-    return falls >= 2 && falls * 2 > rises;
-}
-
-void jk_find_energy_per_row(struct jk_survey *survey)
-{
-    struct jk_layout *layout = survey->layout;
-    bool runs = layout->timing.kind == JK_TIME_BY_DURATION;
-
-    for (struct jk_measure *measure = layout->measures;
-         measure < layout->measures + layout->measure_count; measure++) {
-        if (measure->energy.column < 0 || !(runs || rises_and_falls(survey, &measure->energy)))
-            continue;
-        if (measure->power.column >= 0 && !runs) {
-            measure->energy.column = -1;
-            continue;
-        }
-        measure->power.column = -1;
-        measure->energy_per_row = true;
-        if (!runs)
-            jk_note(
-                layout->warnings,
-                "'%s' rises and falls, so it was read as the energy of each row, not as a counter",
-                measure->energy.name);
-    }
 }

@@ -4,8 +4,6 @@
 #include "formats/log/layout.h"
 
 int jk_find_measures(struct jk_survey *survey, struct jk_error *err);
-/* Tells energy that is given for each row from a running counter. Needs the devices. */
-void jk_find_energy_per_row(struct jk_survey *survey);
 
 /* Where a metric's values go. */
 struct jk_route {

@@ -3,6 +3,8 @@
 
 #include "base/date.h"
 
+enum jk_energy_form { JK_ENERGY_UNSAID, JK_ENERGY_COUNTER, JK_ENERGY_PER_ROW };
+
 /* Zero means "work it out". Columns are given by name, or by number from 1. The strings are
  * borrowed for the life of the trace. */
 struct jk_read_options {
@@ -12,6 +14,7 @@ struct jk_read_options {
     char *const *power_columns;
     size_t power_column_count;
     const char *unit;
+    enum jk_energy_form energy_form;
     int64_t time_unit_ns;
     enum jk_date_order date_order;
     unsigned devices_in_turn;

@@ -7,6 +7,8 @@
 /* Testing every column against the sum of the others grows with the square of their number. */
 enum { MOST_TESTED_FOR_TOTAL = 256 };
 
+static const char sum_of_others[] = "the sum of other columns";
+
 static const struct jk_channel *channel_of(const struct jk_measure *measure)
 {
     return measure->power.column >= 0 ? &measure->power : &measure->energy;
@@ -112,7 +114,7 @@ static void set_totals_aside(const struct jk_survey *survey, enum jk_boundary bo
             return;
         }
         if (named || excess == 0) {
-            JK_COPY(measure->aside, "the sum of other columns");
+            JK_COPY(measure->aside, sum_of_others);
             count--;
         }
     }
@@ -174,23 +176,37 @@ static void trust_choice(struct jk_layout *layout)
             layout->measures[i].label.boundary = JK_UNKNOWN_BOUNDARY;
 }
 
-/* A column of no known kind may be a device of its own, or hold the others. */
-static void warn_of_unplaced(const struct jk_layout *layout)
+/* A column of no known kind may be a device of its own, or hold the others. When it is the sum of
+ * others like it, as a board is of its connectors, the known kinds are likely a mere part. */
+static int check_unplaced(const struct jk_survey *survey, struct jk_error *err)
 {
+    enum { MOST_NAMED = 8 };
+    const struct jk_layout *layout = survey->layout;
+    size_t count = 0;
+
     if (would_count(layout, JK_UNKNOWN_BOUNDARY) || layout->timing.kind == JK_TIME_BY_DURATION ||
         layout->options->boundaries)
-        return;
+        return 0;
     for (const struct jk_measure *measure = layout->measures;
          measure < layout->measures + layout->measure_count; measure++) {
-        if (is_candidate(measure, JK_UNKNOWN_BOUNDARY) && !measure->label.total &&
-            measure->power.readings) {
+        if (measure->label.boundary != JK_UNKNOWN_BOUNDARY || !measure->power.readings)
+            continue;
+        if (!strcmp(measure->aside, sum_of_others) && excess_over_others(survey, measure) == 0)
+            return jk_rows_fail(
+                survey->rows, layout->header.line, err,
+                "'%s' is the sum of columns that would not count, and may hold those that would; "
+                "name each that is to be added up with --power-column",
+                measure->power.name);
+        if (!measure->label.total && !measure->label.part && count++ < MOST_NAMED)
             jk_note(layout->warnings,
                     "'%s' is not in the total, as its name does not say what it measures; "
                     "--power-column chooses what is added up",
                     measure->power.name);
-            return;
-        }
     }
+    if (count > MOST_NAMED)
+        jk_note(layout->warnings, "%zu more columns of no known kind are not in the total",
+                count - MOST_NAMED);
+    return 0;
 }
 
 int jk_set_overlaps_aside(struct jk_survey *survey, struct jk_error *err)
@@ -218,8 +234,7 @@ int jk_set_overlaps_aside(struct jk_survey *survey, struct jk_error *err)
                 "choose among them with --power-column",
                 channel_of(best)->name, channel_of(stranger)->name);
     }
-    warn_of_unplaced(layout);
-    return 0;
+    return check_unplaced(survey, err);
 }
 
 void jk_set_late_measure_aside(struct jk_layout *layout)

@@ -4,6 +4,7 @@
 
 #include "base/memory.h"
 #include "formats/log/overlap.h"
+#include "formats/log/statistic.h"
 #include "formats/log/timing.h"
 #include "formats/log/value.h"
 
@@ -52,7 +53,7 @@ static int read_value(struct jk_table *table, const struct jk_channel *channel, 
             JK_SPAN_ARG(cell), layout->decimal_mark);
     if (kind != JK_VALUE_NUMBER)
         return skip_cell(table, cell);
-    if (!suffix.length && channel->column == layout->value_column)
+    if (!suffix.length && (channel->column == layout->value_column || channel->unit_in_row))
         suffix = field_at(&table->rows, layout->unit_column);
     /* Grafana chooses the unit cell by cell, and no one --unit fits then. */
     if (suffix.length && !is_spelling_of(suffix, unit) &&
@@ -235,11 +236,18 @@ static int add_readings(struct jk_table *table, struct jk_trace *trace, int64_t 
     if (layout->metric_column >= 0)
         return add_metric(table, trace, time_ns, err);
     if (layout->timing.kind == JK_TIME_BY_DURATION) {
+        int64_t start_ns = 0;
+
+        if (layout->timing.ends_run &&
+            !jk_time_read(layout, field_at(&table->rows, layout->start_column), jk_span_of(""),
+                          &start_ns))
+            return drop_row(table, &table->series.counts.bad_times);
+
         double *totals = jk_alloc((layout->measure_count + 1) * sizeof(*totals), err);
 
         if (!totals)
             return -1;
-        totals[0] = jk_seconds(time_ns);
+        totals[0] = jk_seconds(time_ns) - jk_seconds(start_ns);
 
         int result = add_run(table, trace, totals, err);
 
@@ -355,6 +363,8 @@ static int read_row(struct jk_table *table, struct jk_trace *trace, struct jk_er
     }
     if (!has_time)
         return drop_row(table, &counts->bad_times);
+    if (layout->statistic_column >= 0 && !jk_names_mean(field_at(rows, layout->statistic_column)))
+        return 0;
     table->turn++;
     jk_text_clear(&table->previous_ending);
     jk_text_add_span(&table->previous_ending, rows->fields[rows->count - 1]);

@@ -4,6 +4,7 @@
 
 #include "base/memory.h"
 #include "base/units.h"
+#include "formats/log/keys.h"
 #include "formats/log/value.h"
 
 static bool read_number(const struct jk_layout *layout, struct jk_span cell, int64_t *time_ns)
@@ -329,6 +330,26 @@ static int read_times(struct jk_survey *survey, struct jk_error *err)
     return result;
 }
 
+/* Rows with a start and an end in seconds since 1970 are runs. */
+static void find_start_and_end(const struct jk_survey *survey)
+{
+    struct jk_layout *layout = survey->layout;
+    int start = jk_header_among(&layout->header, "start begin from");
+    int end = jk_header_among(&layout->header, "end stop to");
+
+    if (!(jk_survey_number(survey, 0, start) > 8e8 && jk_survey_number(survey, 0, end) > 8e8 &&
+          jk_survey_number(survey, 0, end) < 3e9))
+        return;
+    layout->timing = (struct jk_timing){ .kind = JK_TIME_BY_DURATION,
+                                         .column = end,
+                                         .date_column = -1,
+                                         .ends_run = true,
+                                         .unit_ns = JK_SECOND };
+    layout->start_column = start;
+    if (layout->header.dialect == &jk_dialect_table)
+        layout->header.dialect = &jk_dialect_runs;
+}
+
 int jk_find_timing(struct jk_survey *survey, struct jk_error *err)
 {
     struct jk_layout *layout = survey->layout;
@@ -349,6 +370,8 @@ int jk_find_timing(struct jk_survey *survey, struct jk_error *err)
     } else if (!(wanted && !strcmp(wanted, "none")) && choose_column(survey, &best, err) < 0) {
         return -1;
     }
+    if (!best.score && duration < 0 && !wanted && layout->metric_column < 0)
+        find_start_and_end(survey);
     if (best.score) {
         timing->kind = JK_TIME_AS_NUMBER;
         timing->column = best.column;
@@ -374,4 +397,56 @@ int jk_check_interval(const struct jk_survey *survey, struct jk_error *err)
               hint ? hint : "such as 100ms", hint ? "" : ", or name the column with --time-column");
     return hint ? jk_rows_fail(survey->rows, 0, err, "%s", message)
                 : jk_header_fail(&layout->header, survey->rows, message, err);
+}
+
+/* Whether a device's time is often before, and often after, its time `lag` rows above. */
+static bool goes_both_ways(const struct jk_survey *survey, size_t lag)
+{
+    const int64_t *times_ns = survey->times_ns;
+    size_t rises = 0, falls = 0, pairs = 0, before;
+
+    for (size_t row = lag; row < survey->preview.row_count; row++) {
+        if (!jk_earlier_row(survey, row, lag, &before) || times_ns[row] == JK_EARLIEST ||
+            times_ns[before] == JK_EARLIEST)
+            continue;
+        pairs++;
+        rises += times_ns[row] > times_ns[before];
+        falls += times_ns[row] < times_ns[before];
+    }
+    if (lag > 1)
+        return JK_MAX(rises, falls) * 10 < pairs * 9;
+    return JK_MIN(rises, falls) >= 2 && JK_MIN(rises, falls) * 8 > pairs;
+}
+
+/* Shuffled times go both ways too. But their rows are not numbered as steps, and they are not all
+ * of one size. */
+static bool may_be_steps(const struct jk_survey *survey)
+{
+    const struct jk_layout *layout = survey->layout;
+    int64_t least_ns = JK_LATEST, most_ns = 0;
+
+    if (jk_header_among(&layout->header, "step global_step iter iteration batch epoch trial") >= 0)
+        return true;
+    for (size_t row = 0; row < survey->preview.row_count; row++) {
+        if (survey->times_ns[row] != JK_EARLIEST) {
+            least_ns = JK_MIN(least_ns, survey->times_ns[row]);
+            most_ns = JK_MAX(most_ns, survey->times_ns[row]);
+        }
+    }
+    return layout->keys[JK_KEY_DEVICE] < 0 && most_ns / 2 < least_ns;
+}
+
+int jk_check_times_advance(const struct jk_survey *survey, struct jk_error *err)
+{
+    const struct jk_layout *layout = survey->layout;
+
+    if (layout->timing.kind != JK_TIME_AS_NUMBER || layout->timing.dated ||
+        layout->options->time_column || survey->rows->translator || !may_be_steps(survey) ||
+        !goes_both_ways(survey, 1) || !goes_both_ways(survey, survey->preview.row_count / 2))
+        return 0;
+    return jk_rows_fail(
+        survey->rows, survey->preview.rows[0].line, err,
+        "'%.*s' rises and falls like the length of each step; if it is that, give --time-column "
+        "none and its mean as --interval, or if it holds times out of order, --time-column %d",
+        JK_SPAN_ARG(layout->header.names[layout->timing.column]), layout->timing.column + 1);
 }

@@ -202,7 +202,8 @@ static void pass_on(struct relay *relay, const siginfo_t *info)
 
 static int64_t next_look_ns(struct relay *relay, int64_t now_ns)
 {
-    if (relay->terminal_fd < 0 || relay->job->gate_fd >= 0 || relay->look_step_ns > JK_SECOND)
+    if (!relay->job || relay->terminal_fd < 0 || relay->job->gate_fd >= 0 ||
+        relay->look_step_ns > JK_SECOND)
         return JK_FOREVER;
     if (now_ns >= relay->next_look_ns) {
         relay->next_look_ns = now_ns + relay->look_step_ns;

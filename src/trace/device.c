@@ -105,6 +105,6 @@ const char *jk_device_reason(const struct jk_device *device)
         return device->aside;
     if (device->boundary == JK_UNKNOWN_BOUNDARY)
         return "may overlap the others";
-    return JK_BIT(device->boundary) & JK_COMPONENTS ? "outside the total, or part of a larger meter"
+    return JK_BIT(device->boundary) & JK_COMPONENTS ? "inside a module, or not chosen"
                                                     : "stands beside the total";
 }

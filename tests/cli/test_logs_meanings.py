@@ -137,3 +137,9 @@ def test_flat_json_lines(read, refuse):
     text = "".join(f'{{"timestamp": {START + i}, "power_w": 100}}\n' for i in range(11))
     assert read(text)["energy_j"] == 1000
     assert "line 12" in refuse(f'{text}{{"timestamp": {START}, "gpu": 1, "power_w": 100}}\n')
+
+
+def test_rows_of_a_total_count_only_without_its_parts(read):
+    totals = "time_s,device,power_w\n0,total,100\n1,total,100\n"
+    assert read(totals)["energy_j"] == 100
+    assert read(totals + "0,gpu0,60\n1,gpu0,60\n0,gpu1,30\n1,gpu1,30\n")["energy_j"] == 90

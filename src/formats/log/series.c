@@ -68,6 +68,8 @@ static int make_id(struct jk_series_table *table, const struct jk_layout *layout
     return JK_MIN(is_new, 0);
 }
 
+static const char sum_of_rows[] = "the sum of other rows";
+
 /* In a long table, the device's own name may say what it is: "cpu0", "total", "GPU-I 1". */
 static void apply_device_name(struct jk_device *device, const struct jk_layout *layout,
                               const struct jk_label *measure, struct jk_span name)
@@ -83,7 +85,7 @@ static void apply_device_name(struct jk_device *device, const struct jk_layout *
         device->boundary = label.boundary;
     if (label.total && !label.numbered && !label.stem[0] &&
         (label.boundary == JK_UNKNOWN_BOUNDARY || JK_BIT(label.boundary) & JK_COMPONENTS))
-        JK_COPY(device->aside, "the sum of other rows");
+        JK_COPY(device->aside, sum_of_rows);
     else if (is_part || jk_span_starts(name, "GPU-I ") || jk_span_starts(name, "GPU-CI ") ||
              jk_span_is(name, "psys"))
         JK_COPY(device->aside, "overlaps other rows");
@@ -141,6 +143,21 @@ static struct jk_device make_device(const struct jk_layout *layout,
     return device;
 }
 
+/* A total counts until the first of its parts turns up. */
+static void weigh_totals(struct jk_series_table *table, const struct jk_measure *measure,
+                         struct jk_trace *trace)
+{
+    struct jk_device *newest = &trace->devices[table->devices[table->count - 1]];
+
+    if (table->has_parts)
+        return;
+    table->has_parts = strcmp(newest->aside, sum_of_rows) != 0;
+    if (!table->has_parts)
+        JK_COPY(newest->aside, measure->aside);
+    for (size_t i = 0; table->has_parts && i + 1 < table->count; i++)
+        JK_COPY(trace->devices[table->devices[i]].aside, sum_of_rows);
+}
+
 int jk_series_find(struct jk_series_table *table, const struct jk_layout *layout,
                    const struct jk_row_identity *identity, size_t measure, struct jk_trace *trace,
                    size_t *slot, struct jk_error *err)
@@ -173,6 +190,7 @@ int jk_series_find(struct jk_series_table *table, const struct jk_layout *layout
                             .ceiling_w =
                                 ceiling_of(layout, &layout->measures[measure], device.boundary) };
     table->devices[table->count++] = trace->device_count - 1;
+    weigh_totals(table, &layout->measures[measure], trace);
     return 0;
 }
 

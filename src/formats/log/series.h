@@ -33,6 +33,7 @@ struct jk_series_table {
     struct jk_series *series;
     size_t *devices; /* the trace's number for each series */
     size_t count, capacity, device_capacity;
+    bool has_parts; /* some device is not named as a total */
     struct jk_names keys, ids;
     struct jk_text scratch;
 

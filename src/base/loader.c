@@ -3,8 +3,8 @@
 #include <dlfcn.h>
 #include <string.h>
 
-int jk_library_load(const char *soname, const struct jk_symbol *symbols, size_t count, void *table,
-                    struct jk_error *err)
+static int load(const char *soname, const struct jk_symbol *symbols, size_t count, void *table,
+                struct jk_error *err)
 {
     void *library = dlopen(soname, RTLD_LAZY | RTLD_LOCAL);
 
@@ -20,4 +20,16 @@ int jk_library_load(const char *soname, const struct jk_symbol *symbols, size_t 
                            symbols[i].name);
     }
     return 0;
+}
+
+int jk_library_load(const char *soname, const struct jk_symbol *symbols, size_t count, void *table,
+                    struct jk_error *err)
+{
+    int result = load(soname, symbols, count, table, err);
+
+    /* glibc frees its last message only once it has none to give, or as the thread ends, which a
+     * leak checker may not wait for. */
+    while (dlerror())
+        continue;
+    return result;
 }

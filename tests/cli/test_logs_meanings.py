@@ -143,3 +143,8 @@ def test_rows_of_a_total_count_only_without_its_parts(read):
     totals = "time_s,device,power_w\n0,total,100\n1,total,100\n"
     assert read(totals)["energy_j"] == 100
     assert read(totals + "0,gpu0,60\n1,gpu0,60\n0,gpu1,30\n1,gpu1,30\n")["energy_j"] == 90
+
+
+def test_epoch_times_keep_their_point_among_decimal_commas(read):
+    rows = "".join(f"{START + i}.250;100,5;0,25\n" for i in range(11))
+    assert read(f"timestamp;power_w;load\n{rows}")["energy_j"] == 1005

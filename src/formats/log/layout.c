@@ -18,7 +18,8 @@ double jk_survey_number(const struct jk_survey *survey, size_t row, int column)
     struct jk_span cell = jk_preview_cell(&survey->preview, row, column), suffix;
     struct jk_decimal number;
 
-    if (jk_value_scan(cell, survey->layout->decimal_mark, &number, &suffix) != JK_VALUE_NUMBER ||
+    if (jk_value_scan(cell, jk_mark_of_time(cell, survey->layout->decimal_mark), &number,
+                      &suffix) != JK_VALUE_NUMBER ||
         (suffix.length && !jk_is_number(cell)))
         return NAN;
     return jk_decimal_value(number);

@@ -13,7 +13,8 @@ static bool read_number(const struct jk_layout *layout, struct jk_span cell, int
     struct jk_decimal number;
     struct jk_span suffix;
 
-    if (jk_value_scan(cell, layout->decimal_mark, &number, &suffix) != JK_VALUE_NUMBER ||
+    if (jk_value_scan(cell, jk_mark_of_time(cell, layout->decimal_mark), &number, &suffix) !=
+            JK_VALUE_NUMBER ||
         (suffix.length && !(unit_ns = jk_time_unit_ns(suffix))))
         return false;
     for (int shift = 0; shift <= 9; shift += 3)

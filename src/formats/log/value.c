@@ -109,3 +109,15 @@ char jk_evident_mark(struct jk_span cell)
         return '?';
     return 0;
 }
+
+char jk_mark_of_time(struct jk_span cell, char usual_mark)
+{
+    size_t digits = 0;
+
+    while (digits < cell.length && jk_is_digit(cell.start[digits]))
+        digits++;
+    if (digits >= 9 && digits < cell.length &&
+        (cell.start[digits] == '.' || cell.start[digits] == ','))
+        return cell.start[digits];
+    return usual_mark;
+}

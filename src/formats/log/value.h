@@ -22,6 +22,10 @@ static inline bool jk_starts_with_any(struct jk_span text, const char *character
 /* Whether a cell is one of the usual ways to say that there is no reading. */
 bool jk_means_missing(struct jk_span cell);
 
+/* A time since 1970 may keep its own mark, since spreadsheets leave such a column as text. After
+ * nine digits in a row, neither mark can separate thousands. */
+char jk_mark_of_time(struct jk_span cell, char usual_mark);
+
 /* The decimal mark that a cell must have: '.' or ',', '?' for "1,234" and "1.234", which can have
  * either, and 0 when it has none. */
 char jk_evident_mark(struct jk_span cell);

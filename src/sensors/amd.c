@@ -142,7 +142,6 @@ static struct jk_sensor *add_card(struct jk_search *search, const struct jk_card
     name_unit(jk_card_describe(card, search->sysfs_root, JK_AMD, sensor), card, search->sysfs_root);
     JK_COPY(sensor->device.uuid, sensor->units[0].uuid);
     sensor->device.has_power = true;
-    sensor->device.has_counter = !isnan(read_metrics(card->device.text).counter_j);
     sensor->device.accuracy = 0.05;
     sensor->limit_w = jk_sysfs_number(card->hwmon.text, "power1_cap") / 1e6;
     sensor->memory_total_mib = jk_sysfs_number(card->device.text, "mem_info_vram_total") / 0x1p20;

@@ -48,7 +48,6 @@ static void add_domain(struct jk_search *search, struct cray cray)
     *(struct cray *)sensor->state = cray;
     JK_COPY(sensor->device.name, "pm_counters");
     sensor->device.has_power = !isnan(reading.power_w);
-    sensor->device.has_counter = !isnan(reading.counter_j);
     sensor->device.accuracy = 0.05;
     sensor->second_choice = boundary != JK_NODE;
 

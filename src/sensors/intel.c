@@ -72,7 +72,6 @@ static struct jk_sensor *add_channel(struct jk_search *search, const struct jk_c
         return NULL;
     *(struct intel *)sensor->state = (struct intel){ card->device, card->hwmon, channel };
     jk_card_describe(card, search->sysfs_root, JK_INTEL, sensor);
-    sensor->device.has_counter = true;
     sensor->device.update_ns = 10 * JK_MILLISECOND;
     sensor->device.ceiling_w = 10000;
     sensor->limit_w = read_limit_w(sensor->state);

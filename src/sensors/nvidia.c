@@ -246,12 +246,10 @@ static void add_module(struct jk_search *search, struct jk_sensor *gpu_sensor)
     *(struct nvidia *)sensor->state = module;
     JK_FORMAT(sensor->device.name, "%s module", name);
     sensor->device.has_power = true;
-    sensor->device.has_counter = !isnan(reading.counter_j);
     sensor->device.accuracy = gpu_sensor->device.accuracy;
     sensor->module_gpus = gpus;
     JK_COPY(gpu_sensor->module, sensor->device.id);
     gpu->reads_counter = !module.reads_counter;
-    gpu_sensor->device.has_counter &= gpu->reads_counter;
 }
 
 /* A GPU that does not answer still gets a sensor: it keeps its place in CUDA's numbering, its
@@ -278,9 +276,8 @@ static void find_gpu(struct jk_search *search, const struct jk_nvml *nvml)
         status = read_power_and_counter(&probe, &reading);
     }
     *(struct nvidia *)sensor->state = probe;
-    sensor->device.has_counter = !isnan(reading.counter_j);
-    sensor->device.has_power = status != JK_NVML_UNSUPPORTED || !sensor->device.has_counter;
-    if (status && !sensor->device.has_counter)
+    sensor->device.has_power = status != JK_NVML_UNSUPPORTED || isnan(reading.counter_j);
+    if (status && isnan(reading.counter_j))
         jk_search_unreadable(search, jk_nvml_explain(status)->remedy, "gpu%u gives no power: %s",
                              probe.index,
                              search->blind ? "it is hung" : jk_nvml_explain(status)->reason);

@@ -124,7 +124,6 @@ static void add_zone(struct jk_search *search, const struct zone *zone)
         (struct rapl){ .zone = zone->folder,
                        .range_uj = jk_sysfs_number(zone->folder.text, "max_energy_range_uj") };
     JK_COPY(sensor->device.name, zone->name);
-    sensor->device.has_counter = true;
     sensor->device.update_ns = JK_MILLISECOND;
     sensor->device.accuracy = 0.05;
 

@@ -71,7 +71,7 @@ static void simulated_find(struct jk_search *search)
                                     kinds[kind].waiting_w * spread, boundary == JK_GPU };
             JK_COPY(sensor->device.name, kinds[kind].name);
             sensor->device.simulated = true;
-            sensor->device.has_power = sensor->device.has_counter = true;
+            sensor->device.has_power = true;
             sensor->device.accuracy = NAN;
             if (boundary == JK_GPU)
                 JK_FORMAT(jk_sensor_add_unit(sensor, JK_ANY_VENDOR)->order, "%u", i);

@@ -34,7 +34,6 @@ struct jk_device {
     bool counted;
 
     bool has_power;
-    bool has_counter;
     bool means; /* interval means stamped at their start, rather than instants */
     bool simulated;
     bool modelled;

@@ -26,6 +26,16 @@ def shared():
     return SHARED
 
 
+@pytest.fixture
+def read(joulekit):
+    return lambda text, *flags: joulekit.analyze(joulekit.write("log.csv", text), *flags)
+
+
+@pytest.fixture
+def refuse(joulekit):
+    return lambda text, *flags: joulekit.refusal("analyze", joulekit.write("log.csv", text), *flags)
+
+
 def pytest_configure():
     if not os.access(BUILD / "joulekit", os.X_OK):
         sys.exit(f"{BUILD}/joulekit is missing; run 'make test', or set JK_BUILD")

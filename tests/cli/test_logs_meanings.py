@@ -5,16 +5,6 @@ from made_up import START
 from support import warned
 
 
-@pytest.fixture
-def read(joulekit):
-    return lambda text, *flags: joulekit.analyze(joulekit.write("log.csv", text), *flags)
-
-
-@pytest.fixture
-def refuse(joulekit):
-    return lambda text, *flags: joulekit.refusal("analyze", joulekit.write("log.csv", text), *flags)
-
-
 def table(header, cells):
     return f"timestamp,{header}\n" + "".join(f"{START + i},{row}\n" for i, row in enumerate(cells))
 

@@ -5,16 +5,6 @@ from made_up import BOTH_J, FIRST_J, START, each_gpu, each_time, stamp
 from support import counted, warned
 
 
-@pytest.fixture
-def read(joulekit):
-    return lambda text, *flags: joulekit.analyze(joulekit.write("log.csv", text), *flags)
-
-
-@pytest.fixture
-def refuse(joulekit):
-    return lambda text, *flags: joulekit.refusal("analyze", joulekit.write("log.csv", text), *flags)
-
-
 def wide(header, cells):
     return f"time,{header}\n" + each_time(
         lambda time, watts: ",".join(map(str, [time, *cells(*watts)])) + "\n"

@@ -16,7 +16,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
         struct jk_device device;
 
         jk_device_init(&device, i ? "cpu0" : "gpu0", i ? JK_CPU : JK_GPU);
-        device.has_counter = device.live = true;
+        device.live = true;
         device.has_power = !i;
         device.start_ns = start_ns;
         if (jk_trace_add_device(trace, &device, &err) < 0)

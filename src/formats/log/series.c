@@ -131,7 +131,6 @@ static struct jk_device make_device(const struct jk_layout *layout,
     jk_span_copy(device.name, sizeof(device.name), identity->model);
     jk_span_copy(device.uuid, sizeof(device.uuid), identity->keys[JK_KEY_UUID]);
     device.has_power = measure->power.column >= 0 || runs;
-    device.has_counter = measure->energy.column >= 0 && !runs;
     device.means = runs || jk_span_find(jk_span_of(measure->power.name), "interval_mean");
     device.max_step_ns = runs ? JK_FOREVER : 0;
     device.modelled = layout->header.dialect->modelled;
@@ -242,7 +241,6 @@ static void follow_clock(struct jk_series_table *table, const struct jk_timing *
     if (timing->wrap_ns && llabs(step_ns) > timing->wrap_ns / 2 && raw_ns < timing->wrap_ns &&
         llabs(clock->shift_ns) < JK_LATEST / 2) {
         clock->shift_ns += step_ns < 0 ? timing->wrap_ns : -timing->wrap_ns;
-        table->counts.midnights++;
     } else if (timing->local && (step_ns <= 0 || step_ns >= JK_HOUR) &&
                llabs(clock->shift_ns) < JK_DAY &&
                (change_ns = clock_change(clock, raw_ns, step_ns, timing->dated))) {

@@ -108,12 +108,8 @@ static int add_measure(struct jk_table *table, struct jk_trace *trace, size_t in
         return -1;
 
     /* A metric may turn up after its device did. */
-    if (only) {
-        struct jk_device *device = &trace->devices[table->series.devices[slot]];
-
-        device->has_power |= only == JK_POWER;
-        device->has_counter |= only == JK_ENERGY;
-    }
+    if (only == JK_POWER)
+        trace->devices[table->series.devices[slot]].has_power = true;
     /* A counter's row shares the time of the power row, and takes no turn on the clock. */
     if (only == JK_ENERGY && measure->power.column >= 0 &&
         table->layout.timing.kind != JK_TIME_BY_INTERVAL)
